@@ -1,0 +1,18 @@
+//! The `fyke` program: argument parsing and printing around the library.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Pattern queries, rules and SPARQL over streams of RDF events.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {}
+
+fn main() -> ExitCode {
+    Arguments::parse();
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,14 @@
+//! The data that every stage shares: terms, triples, times, events and graphs.
+
+mod event;
+mod graph;
+mod number;
+mod term;
+mod time;
+pub mod vocab;
+
+pub use event::{Event, Triple};
+pub use graph::{Graph, Selector};
+pub use number::{Number, Operator};
+pub use term::{Term, View, mix};
+pub use time::{Duration, Interval, Time, TimeError, Timestamp};

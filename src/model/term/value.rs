@@ -1,0 +1,141 @@
+//! Between literals and the values that they stand for.
+
+use std::sync::Arc;
+
+use oxsdatatypes::{Boolean, Decimal, Double, Float};
+
+use super::{Kind, Repr, Term, Xsd};
+use crate::model::{Duration, Number, Time, Timestamp, Triple};
+
+impl Term {
+    /// The value, if this is a well-formed numeric literal.
+    #[inline]
+    pub fn as_number(&self) -> Option<Number> {
+        match &self.0 {
+            Repr::Integer(value) => Some(Number::Integer(*value)),
+            Repr::Decimal { digits, decimals } => {
+                let units = i128::from(*digits) * i128::from(10_i64.pow(18 - u32::from(*decimals)));
+                Some(Number::Decimal(Decimal::from_be_bytes(units.to_be_bytes())))
+            }
+            Repr::Text { kind: Kind::Xsd(datatype), text, .. } => parse_number(text, *datatype),
+            _ => None,
+        }
+    }
+
+    /// The value, if this is a well-formed `xsd:boolean`.
+    pub fn as_boolean(&self) -> Option<bool> {
+        match &self.0 {
+            Repr::Boolean(value) => Some(*value),
+            _ => Some(self.text_of(Kind::Xsd(Xsd::Boolean))?.parse::<Boolean>().ok()?.into()),
+        }
+    }
+
+    /// The value to the microsecond, if this is an `xsd:dateTime` or `xsd:dateTimeStamp`.
+    #[inline]
+    pub fn as_timestamp(&self) -> Option<Timestamp> {
+        match &self.0 {
+            Repr::Text { kind: Kind::Xsd(Xsd::DateTime | Xsd::DateTimeStamp), text, .. } => {
+                Timestamp::parse(text)
+            }
+            _ => self.as_exact_timestamp(),
+        }
+    }
+
+    /// The value to the microsecond, if this is a duration with no years or months.
+    pub fn as_duration(&self) -> Option<Duration> {
+        match &self.0 {
+            Repr::Text { kind: Kind::Xsd(Xsd::Duration | Xsd::DayTimeDuration), text, .. } => {
+                Duration::parse_xsd(text)
+            }
+            _ => self.as_exact_duration(),
+        }
+    }
+
+    /// An inline `xsd:dateTime`, which is sure to have no digits past the microsecond.
+    #[inline]
+    pub(crate) fn as_exact_timestamp(&self) -> Option<Timestamp> {
+        match self.0 {
+            Repr::DateTime { local, offset, .. } => Some(Timestamp { local, offset }),
+            _ => None,
+        }
+    }
+
+    /// An inline `xsd:dayTimeDuration`, which is sure to have no digits past the microsecond.
+    #[inline]
+    pub(crate) fn as_exact_duration(&self) -> Option<Duration> {
+        match self.0 {
+            Repr::Duration(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+fn parse_number(text: &str, datatype: Xsd) -> Option<Number> {
+    match datatype {
+        Xsd::Decimal => text.parse().ok().map(Number::Decimal),
+        Xsd::Float => text.parse().ok().map(Number::Float),
+        Xsd::Double => text.parse().ok().map(Number::Double),
+        _ if datatype.is_integer() => text.parse().ok().map(Number::Integer),
+        _ => None,
+    }
+}
+
+impl From<Number> for Term {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Integer(value) => value.into(),
+            Number::Decimal(value) => Self::xsd(&value.to_string(), Xsd::Decimal),
+            Number::Float(value) => Self::xsd(&Float::from(value).to_string(), Xsd::Float),
+            Number::Double(value) => Self::xsd(&Double::from(value).to_string(), Xsd::Double),
+        }
+    }
+}
+
+impl From<bool> for Term {
+    fn from(value: bool) -> Self {
+        Self(Repr::Boolean(value))
+    }
+}
+
+impl From<i64> for Term {
+    fn from(value: i64) -> Self {
+        Self(Repr::Integer(value))
+    }
+}
+
+impl From<f64> for Term {
+    fn from(value: f64) -> Self {
+        Number::Double(value).into()
+    }
+}
+
+impl From<Timestamp> for Term {
+    fn from(value: Timestamp) -> Self {
+        if !value.is_plain() {
+            return Self::xsd(&value.to_string(), Xsd::DateTime);
+        }
+        Self(Repr::DateTime {
+            local: value.local,
+            offset: value.offset,
+            decimals: value.decimals(),
+        })
+    }
+}
+
+impl From<Time> for Term {
+    fn from(value: Time) -> Self {
+        Timestamp::from(value).into()
+    }
+}
+
+impl From<Duration> for Term {
+    fn from(value: Duration) -> Self {
+        Self(Repr::Duration(value))
+    }
+}
+
+impl From<Triple> for Term {
+    fn from(triple: Triple) -> Self {
+        Self(Repr::Triple(Arc::new(triple)))
+    }
+}
