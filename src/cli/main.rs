@@ -1,5 +1,8 @@
 //! The `fyke` program: argument parsing and printing around the library.
 
+#[allow(dead_code, reason = "no command prints yet")]
+mod output;
+
 use std::process::ExitCode;
 
 use clap::Parser;
