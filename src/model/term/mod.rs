@@ -176,6 +176,15 @@ impl Term {
         }
     }
 
+    /// The text of an IRI or a literal, as it was written: SPARQL's `STR`.
+    pub fn lexical(&self) -> Option<Cow<'_, str>> {
+        match self.view() {
+            View::Iri(text) | View::Tagged { value: text, .. } => Some(text.into()),
+            View::Typed { value, .. } => Some(value),
+            View::Blank(_) | View::Triple(_) => None,
+        }
+    }
+
     /// The IRI, if this is one.
     #[inline]
     pub fn as_iri(&self) -> Option<&str> {

@@ -56,3 +56,15 @@ impl PartialOrd for Term {
         Some(self.cmp(other))
     }
 }
+
+impl Term {
+    /// Like `cmp`, but spellings of one number or time tie, so that a later sort key decides.
+    pub fn cmp_by_value(&self, other: &Self) -> Ordering {
+        match (Rank::of(self), Rank::of(other)) {
+            (Rank::Resource, Rank::Resource) | (Rank::Other, Rank::Other) => {
+                self.view().cmp(&other.view())
+            }
+            (a, b) => a.cmp(&b),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Runs operations as nested loops over one row.
+
+use smallvec::SmallVec;
+
+use super::operation::{Argument, Operation};
+use super::{Dataset, Flow, MORE, Row, STOP, Slot, Source};
+use crate::model::{Term, Triple};
+
+/// Receives a solution, and must leave the row as it found it.
+pub(super) type Emit<'a> = dyn FnMut(&mut Row) -> Flow + 'a;
+
+pub(super) fn exists(block: &[Operation], dataset: &Dataset<'_>, row: &mut Row) -> bool {
+    run(block, dataset, row, &mut |_| STOP).is_break()
+}
+
+#[inline]
+pub(super) fn run(
+    block: &[Operation],
+    dataset: &Dataset<'_>,
+    row: &mut Row,
+    emit: &mut Emit<'_>,
+) -> Flow {
+    match block.split_first() {
+        None => emit(row),
+        Some((Operation::Triple { graph, pattern }, rest)) => match dataset.graphs[*graph] {
+            Source::Slice(triples) => scan(triples, pattern, rest, dataset, row, emit),
+            source => probe(source, pattern, row, &mut |row| run(rest, dataset, row, emit)),
+        },
+        Some((operation, rest)) => {
+            apply(operation, dataset, row, &mut |row| run(rest, dataset, row, emit))
+        }
+    }
+}
+
+/// The hot loop: a triple pattern against the few triples of an event.
+fn scan(
+    triples: &[Triple],
+    pattern: &[Argument; 3],
+    rest: &[Operation],
+    dataset: &Dataset<'_>,
+    row: &mut Row,
+    emit: &mut Emit<'_>,
+) -> Flow {
+    let mut remaining = triples.iter();
+    loop {
+        let selector = pattern.each_ref().map(|argument| argument.get(row));
+        let Some(triple) = remaining.find(|triple| triple.fits(selector)) else {
+            return MORE;
+        };
+        let open = selector.map(|term| term.is_none());
+        take(triple, pattern, open, row, |row| run(rest, dataset, row, emit))?;
+    }
+}
+
+fn probe(source: Source<'_>, pattern: &[Argument; 3], row: &mut Row, next: &mut Emit<'_>) -> Flow {
+    let known = pattern.each_ref().map(|argument| argument.get(row).cloned());
+    let open = known.each_ref().map(Option::is_none);
+    source.matching(known.each_ref().map(Option::as_ref), |triple| {
+        take(triple, pattern, open, row, &mut *next)
+    })
+}
+
+/// Binds the open positions of a pattern to a triple that fits the others.
+#[inline]
+fn take(
+    triple: &Triple,
+    pattern: &[Argument; 3],
+    open: [bool; 3],
+    row: &mut Row,
+    next: impl FnOnce(&mut Row) -> Flow,
+) -> Flow {
+    let mut agrees = true;
+    for ((argument, term), open) in pattern.iter().zip(triple.terms()).zip(open) {
+        if let (true, &Argument::Slot(slot)) = (open, argument) {
+            match &row[slot] {
+                None => row[slot] = Some(term.clone()),
+                // The pattern has this variable twice.
+                Some(bound) => agrees &= bound == term,
+            }
+        }
+    }
+    let flow = if agrees { next(row) } else { MORE };
+    for (argument, open) in pattern.iter().zip(open) {
+        if let (true, &Argument::Slot(slot)) = (open, argument) {
+            row[slot] = None;
+        }
+    }
+    flow
+}
+
+/// Goes on with the row joined with some values, unless it disagrees with one of them.
+pub(super) fn join<'a>(
+    values: impl IntoIterator<Item = (Slot, Option<&'a Term>)>,
+    row: &mut Row,
+    next: &mut Emit<'_>,
+) -> Flow {
+    let mut bound = SmallVec::<[Slot; 8]>::new();
+    let agrees = values.into_iter().all(|(slot, value)| match (&row[slot], value) {
+        (_, None) => true,
+        (Some(old), Some(new)) => old == new,
+        (None, Some(new)) => {
+            row[slot] = Some(new.clone());
+            bound.push(slot);
+            true
+        }
+    });
+    let flow = if agrees { next(row) } else { MORE };
+    bound.into_iter().for_each(|slot| row[slot] = None);
+    flow
+}
+
+fn unify(argument: &Argument, term: &Term, row: &mut Row, next: &mut Emit<'_>) -> Flow {
+    match argument {
+        Argument::Constant(constant) if constant == term => next(row),
+        Argument::Constant(_) => MORE,
+        Argument::Slot(slot) => join([(*slot, Some(term))], row, next),
+    }
+}
+
+fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
+    match operation {
+        Operation::Triple { graph, pattern } => probe(dataset.graphs[*graph], pattern, row, next),
+        Operation::Path { graph, subject, path, object, free } => {
+            let ends = [subject, object].map(|end| end.get(row).cloned());
+            path.pairs(dataset.graphs[*graph], ends, *free, &mut |from, to| {
+                unify(subject, from, row, &mut |row| unify(object, to, row, next))
+            })
+        }
+        Operation::Unpack(slot, pattern) => {
+            match row[*slot].as_ref().and_then(Term::as_triple).cloned() {
+                Some(triple) => probe(Source::Slice(&[triple]), pattern, row, next),
+                None => MORE,
+            }
+        }
+        Operation::Filter(condition) if condition.test(dataset, row) == Some(true) => next(row),
+        Operation::Filter(_) => MORE,
+        Operation::Bind(slot, expression) => {
+            let value = expression.term(dataset, row);
+            join([(*slot, value.as_ref())], row, next)
+        }
+        Operation::Values(slots, rows) => rows.iter().try_for_each(|values| {
+            join(slots.iter().copied().zip(values.iter().map(Option::as_ref)), row, next)
+        }),
+        Operation::Union(branches) => {
+            branches.iter().try_for_each(|branch| run(branch, dataset, row, next))
+        }
+        Operation::Optional(right) => {
+            let mut matched = false;
+            run(right, dataset, row, &mut |row| {
+                matched = true;
+                next(row)
+            })?;
+            if matched { MORE } else { next(row) }
+        }
+        Operation::Minus { right, shared, overlaps } => {
+            let removed = run(right, dataset, row, &mut |row| {
+                let mut both = shared
+                    .iter()
+                    .filter_map(|&(a, b)| row[a].as_ref().zip(row[b].as_ref()))
+                    .peekable();
+                if (*overlaps || both.peek().is_some()) && both.all(|(a, b)| a == b) {
+                    STOP
+                } else {
+                    MORE
+                }
+            });
+            if removed.is_break() { MORE } else { next(row) }
+        }
+        Operation::Member { graph, name, body } => {
+            let wanted = name.get(row).cloned();
+            let mut visit = |found: &Term, member: Source<'_>| {
+                let mut graphs = SmallVec::<[Source<'_>; 4]>::from_slice(dataset.graphs);
+                graphs[*graph] = member;
+                let inside = Dataset { graphs: &graphs, ..*dataset };
+                run(body, &inside, row, &mut |row| unify(name, found, row, next))
+            };
+            match (dataset.graphs[*graph], dataset.name) {
+                (_, Some(event)) => visit(event, dataset.graphs[0]),
+                (Source::Other(triples), None) => triples.members(wanted.as_ref(), &mut visit),
+                (_, None) => MORE,
+            }
+        }
+        Operation::Group(group) => group.run(dataset, row, next),
+        Operation::Select(select) => select.run(dataset, row, next),
+    }
+}

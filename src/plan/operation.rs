@@ -1,0 +1,73 @@
+//! The compiled form of a pattern.
+
+use super::Slot;
+use super::expression::Expression;
+use super::path::Path;
+use super::table::{Group, Select};
+use crate::model::Term;
+
+/// Operations that run in turn, each once for every solution of those before it.
+pub(super) type Block = Vec<Operation>;
+
+#[derive(Clone, Debug)]
+pub(super) enum Argument {
+    Constant(Term),
+    Slot(Slot),
+}
+
+/// A `graph` is an index into [`Dataset::graphs`](super::Dataset::graphs).
+#[derive(Debug)]
+pub(super) enum Operation {
+    Triple {
+        graph: usize,
+        pattern: [Argument; 3],
+    },
+    /// `free` says that both ends are variables, so a path of no length must stay in the graph.
+    Path {
+        graph: usize,
+        subject: Argument,
+        path: Path,
+        object: Argument,
+        free: bool,
+    },
+    /// Matches the parts of the triple term in a slot.
+    Unpack(Slot, [Argument; 3]),
+    Filter(Expression),
+    /// Joins a slot with an expression's value; an error leaves the slot as it is.
+    Bind(Slot, Expression),
+    Values(Vec<Slot>, Vec<Vec<Option<Term>>>),
+    Union(Vec<Block>),
+    Optional(Block),
+    /// `shared` pairs the right side's own slots with the left's. `overlaps` says that the sides
+    /// are sure to have a variable in common besides.
+    Minus {
+        right: Block,
+        shared: Vec<(Slot, Slot)>,
+        overlaps: bool,
+    },
+    /// Runs `body` with each named member of a graph in that graph's place.
+    Member {
+        graph: usize,
+        name: Argument,
+        body: Block,
+    },
+    Group(Box<Group>),
+    Select(Box<Select>),
+}
+
+impl Argument {
+    #[inline]
+    pub(super) fn get<'a>(&'a self, row: &'a super::Row) -> Option<&'a Term> {
+        match self {
+            Self::Constant(term) => Some(term),
+            Self::Slot(slot) => row[*slot].as_ref(),
+        }
+    }
+
+    pub(super) fn slot(&self) -> Option<Slot> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Slot(slot) => Some(*slot),
+        }
+    }
+}
