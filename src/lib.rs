@@ -1,9 +1,11 @@
 //! Fyke is a semantic stream reasoner: it runs pattern queries over streams of RDF events.
 
 pub mod model;
+pub mod order;
 pub mod output;
 #[doc(hidden)]
 pub mod plan;
+pub mod read;
 pub mod results;
 
 /// Property tests try the same cases on every run. `PROPTEST_CASES` asks for more.

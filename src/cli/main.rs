@@ -1,5 +1,7 @@
 //! The `fyke` program: argument parsing and printing around the library.
 
+#[allow(dead_code, reason = "no command reads yet")]
+mod input;
 #[allow(dead_code, reason = "no command prints yet")]
 mod output;
 

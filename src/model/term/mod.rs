@@ -5,6 +5,7 @@ mod datatype;
 mod inline;
 mod order;
 mod pinned;
+pub(crate) mod reading;
 mod value;
 
 use std::borrow::Cow;

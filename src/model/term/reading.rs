@@ -1,0 +1,45 @@
+//! Constructors for readers, which hash a text once to look it up and to make its term.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Kind, Repr, Term, Xsd};
+
+/// A text and the hash that its term would have.
+#[derive(Clone, Copy)]
+pub(crate) struct Hashed<'a> {
+    pub(crate) hash: u32,
+    text: &'a str,
+}
+
+impl<'a> Hashed<'a> {
+    #[inline]
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self { hash: xxh3_64(text.as_bytes()) as u32, text }
+    }
+
+    #[inline]
+    pub(crate) fn iri(self) -> Term {
+        Term(Repr::Text { hash: self.hash, kind: Kind::Iri, text: self.text.into() })
+    }
+}
+
+impl Term {
+    /// The literal, if its datatype is one that terms know by name, and so needs no validation.
+    #[inline]
+    pub(crate) fn of_known_datatype(value: &str, datatype: &str) -> Option<Self> {
+        Some(Self::xsd(value, Xsd::from_iri(datatype)?))
+    }
+}
+
+impl Term {
+    /// A number that no other term has, if this one is pinned.
+    #[inline]
+    pub(crate) fn pinned_address(&self) -> Option<usize> {
+        match &self.0 {
+            Repr::Text { text, .. } if !text.is_empty() => {
+                Some(arcstr::ArcStr::as_static(text)?.as_ptr().addr())
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Reads documents whose statements may be in any order, by sorting them by what they are about.
+
+use std::io;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::sorted::Pile;
+use super::sorter::{Records, Sorter};
+use super::{FeedError, ahead};
+use crate::model::{Event, Term};
+use crate::read::assemble::{Assembler, Outlet, Spot, leads_on};
+use crate::read::codec::Stored;
+use crate::read::piece::{Block, Note, Piece};
+use crate::read::resources::{Resources, ldes};
+use crate::read::source::{Chunk, Ending, Source};
+use crate::read::{Document, ReadError, Reject, TimePath};
+
+pub(super) fn gather(source: &Source) -> Result<Pile, FeedError> {
+    let mut pile = Pile::new(source);
+    // Of an event stream's pages, often only the first says where the time is.
+    let mut timestamp_path = None;
+    let (mut by_name, mut position, mut is_ldes) = (Sorter::new(source.peers), 0, false);
+    for keyed in
+        ahead::map(source.chunks(), source.peers, |chunk| chunk.map(|chunk| Keyed::new(&chunk)))
+    {
+        let keyed = keyed?;
+        is_ldes |= keyed.is_ldes;
+        for ((hash, ..), piece) in keyed.pieces.iter() {
+            position += 1;
+            by_name.push((hash, 0, position), |bytes| bytes.extend_from_slice(piece))?;
+        }
+        keyed.rejects.iter().try_for_each(|reject| pile.reject(reject, keyed.document.ordinal))?;
+        if keyed.is_last {
+            let pieces = std::mem::replace(&mut by_name, Sorter::new(source.peers));
+            let document = keyed.document.dated_by(timestamp_path.as_ref());
+            let gatherer = Gatherer {
+                resources: Resources::new(document.clone()),
+                postponed: Sorter::new(source.peers),
+                postpones_all: std::mem::take(&mut is_ldes),
+                outlet: PileOutlet {
+                    pile: &mut pile,
+                    document,
+                    position: 0,
+                    has_graphs: false,
+                    error: None,
+                },
+            };
+            timestamp_path = gatherer.run(pieces, source)?.or(timestamp_path);
+        }
+    }
+    Ok(pile)
+}
+
+/// The pieces of a chunk, keyed by a hash of the graph or resource that each is about.
+struct Keyed {
+    document: Arc<Document>,
+    pieces: Records,
+    rejects: Vec<Reject>,
+    is_ldes: bool,
+    is_last: bool,
+}
+
+impl Keyed {
+    fn new(chunk: &Chunk) -> Self {
+        let (mut pieces, mut rejects, mut is_ldes) = (Records::default(), Vec::new(), false);
+        chunk.parse(&mut |piece| match piece {
+            Piece::Rejected(reject) => rejects.push(*reject),
+            piece => {
+                is_ldes |=
+                    matches!(&piece, Piece::Note(note) if ldes::is_timestamp_path(&note.triple));
+                let text = topic(&piece).and_then(|name| name.as_iri().or(name.as_blank()));
+                let hash = xxh3_64(text.unwrap_or_default().as_bytes());
+                pieces.push((hash as i64, 0, 0), |bytes| piece.encode(bytes));
+            }
+        });
+        Self {
+            document: chunk.document.clone(),
+            pieces,
+            rejects,
+            is_ldes,
+            is_last: chunk.ending == Ending::End,
+        }
+    }
+}
+
+fn topic(piece: &Piece) -> Option<&Term> {
+    match piece {
+        Piece::Note(note) => Some(&note.triple.subject),
+        Piece::Block(block) => Some(&block.name),
+        Piece::Rejected(_) => None,
+    }
+}
+
+/// Makes the events of one document.
+struct Gatherer<'a> {
+    resources: Resources,
+    /// By position: the descriptions of resources, then the graphs whose notes refer to them.
+    postponed: Sorter,
+    /// Whether no graph can be dated until the resources are known.
+    postpones_all: bool,
+    outlet: PileOutlet<'a>,
+}
+
+const DESCRIPTION: i64 = 0;
+const GRAPH: i64 = 1;
+
+impl Gatherer<'_> {
+    /// Returns the path to the time, if the document states one.
+    fn run(mut self, pieces: Sorter, source: &Source) -> Result<Option<TimePath>, FeedError> {
+        let mut pieces = pieces.finish()?;
+        let (mut group, mut hash) = (Vec::new(), None);
+        while let Some((key, piece)) = pieces.next(|key, bytes| (key, Piece::decode(bytes)))? {
+            if hash.replace(key.0) != Some(key.0) {
+                self.take_groups(&mut group)?;
+            }
+            group.push((key.2, piece?));
+        }
+        self.take_groups(&mut group)?;
+        drop(pieces);
+
+        let mut postponed =
+            std::mem::replace(&mut self.postponed, Sorter::new(source.peers)).finish()?;
+        let mut path = None;
+        while let Some(((kind, _, position), group)) =
+            postponed.next(|key, bytes| (key, Vec::<Piece>::decode(bytes)))?
+        {
+            if kind == DESCRIPTION {
+                let notes = group?.into_iter().filter_map(|piece| match piece {
+                    Piece::Note(note) => Some(note),
+                    _ => None,
+                });
+                self.resources.describe(notes.collect())?;
+            } else {
+                path = self.resources.follow_timestamp_path()?.or(path);
+                self.assemble(position, group?)?;
+            }
+        }
+        path = self.resources.follow_timestamp_path()?.or(path);
+        let unused = self.resources.finish(self.outlet.has_graphs, &mut self.outlet)?;
+        self.outlet.pile.unused(unused);
+        self.outlet.error.map_or(Ok(path), Err)
+    }
+
+    /// Takes pieces that share a hash, and so nearly always a name.
+    fn take_groups(&mut self, pieces: &mut Vec<(u64, Piece)>) -> Result<(), FeedError> {
+        while let Some((position, first)) = pieces.first() {
+            let (position, name) = (*position, topic(first).cloned());
+            let group: Vec<_> = pieces
+                .extract_if(.., |(_, piece)| topic(piece) == name.as_ref())
+                .map(|(_, piece)| piece)
+                .collect();
+            let refers = |piece: &Piece| matches!(piece, Piece::Note(note) if leads_on(&self.resources.document, &note.triple));
+            let is_graph = group.iter().any(|piece| matches!(piece, Piece::Block(_)));
+            if is_graph && !self.postpones_all && !group.iter().any(refers) {
+                self.assemble(position, group)?;
+            } else {
+                self.postponed
+                    .push((if is_graph { GRAPH } else { DESCRIPTION }, 0, position), |bytes| {
+                        group.encode(bytes)
+                    })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the events of one graph name from its pieces, which are in the document's order.
+    fn assemble(&mut self, position: u64, mut group: Vec<Piece>) -> Result<(), FeedError> {
+        let document = self.resources.document.clone();
+        delimit_runs(&document, &mut group);
+        (self.outlet.position, self.outlet.has_graphs) = (position, true);
+        let mut assembler = Assembler::new(document);
+        for piece in group {
+            if let Piece::Note(Note { line, triple }) = &piece {
+                for triple in self.resources.lend(std::slice::from_ref(triple))? {
+                    assembler.push(Piece::Note(Note { line: *line, triple }), &mut self.outlet);
+                }
+            }
+            assembler.push(piece, &mut self.outlet);
+        }
+        assembler.finish(&mut self.outlet);
+        self.outlet.error.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Marks the runs of quads of one graph name as events of their own, if each has a time inside and
+/// these are not all the same. Otherwise they are parts of one graph.
+fn delimit_runs(document: &Document, group: &mut Vec<Piece>) {
+    if group.len() < 2
+        || !group.iter().all(|piece| matches!(piece, Piece::Block(block) if !block.is_delimited))
+    {
+        return;
+    }
+    // The end of a chunk cuts a run in two.
+    group.dedup_by(|next, run| match (next, run) {
+        (Piece::Block(next), Piece::Block(run))
+            if run.line + run.triples.len() as u64 == next.line =>
+        {
+            run.triples.append(&mut next.triples);
+            true
+        }
+        _ => false,
+    });
+    let mut runs: Vec<&mut Block> = (group.iter_mut())
+        .filter_map(|piece| if let Piece::Block(block) = piece { Some(block) } else { None })
+        .collect();
+    let end = |run: &&mut Block| {
+        Some(document.dating.date(&run.name, &[], &run.triples).ok()??.interval.end)
+    };
+    if let Some(ends) = runs.iter().map(end).collect::<Option<Vec<_>>>()
+        && ends.iter().any(|end| *end != ends[0])
+    {
+        runs.iter_mut().for_each(|run| run.is_delimited = true);
+    }
+}
+
+struct PileOutlet<'a> {
+    pile: &'a mut Pile,
+    document: Arc<Document>,
+    position: u64,
+    has_graphs: bool,
+    error: Option<FeedError>,
+}
+
+impl PileOutlet<'_> {
+    fn check(&mut self, outcome: io::Result<()>) {
+        if let Err(error) = outcome {
+            self.error = Some(error.into());
+        }
+    }
+}
+
+impl Outlet for PileOutlet<'_> {
+    fn event(&mut self, event: Event, spot: Spot) {
+        let outcome = self.pile.event(&event, self.document.ordinal, spot.line, self.position);
+        self.position += 1;
+        self.check(outcome);
+    }
+
+    fn reject(&mut self, reject: Reject) {
+        let outcome = self.pile.reject(&reject, self.document.ordinal);
+        self.check(outcome);
+    }
+
+    fn undated(&mut self, reject: Reject) {
+        self.reject(reject);
+    }
+
+    fn strays(&mut self, notes: Vec<Note>) {
+        self.pile.unused(Some(self.document.unused(notes[0].line, notes.len())));
+    }
+
+    fn fail(&mut self, error: ReadError) {
+        self.error = Some(error.into());
+    }
+}

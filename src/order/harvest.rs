@@ -1,0 +1,242 @@
+//! Turns chunks into events on any thread, and mends the seams between them.
+//!
+//! A chunk may start and end in the middle of an event. Its worker sets apart the pieces up to the
+//! first change of graph name, from where on nothing depends on earlier chunks, and leaves its last
+//! event open. The consumer, which sees the chunks in order, finishes just those two.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::{Batch, FeedError};
+use crate::model::{Event, Term};
+use crate::read::assemble::{Assembler, Outlet, Spot, claim};
+use crate::read::piece::{Note, Piece};
+use crate::read::resources::{Resources, ldes};
+use crate::read::source::{Chunk, Ending};
+use crate::read::{Document, ReadError, Reject};
+
+/// What to do about a graph whose time is not next to it, and a time that is next to no graph.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scatter {
+    /// Fail with [`FeedError::Restart`], since the file can be read again.
+    Restart,
+    /// Set the graph aside, and take the time to be that of a resource.
+    Settle,
+}
+
+/// Where an event stood, as far as the checks of order need to know.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp {
+    pub(super) line: u64,
+    /// The digest of its name if it is [open](Spot::is_open), else 0.
+    pub(super) open_name: u64,
+}
+
+/// What becomes of events.
+pub(super) struct Policy<T> {
+    pub(super) prepare: Box<dyn Fn(Event) -> T + Send + Sync>,
+    pub(super) scatter: Scatter,
+}
+
+/// The events of a stretch of one document, in the document's order.
+pub(super) struct Harvest<T> {
+    pub(super) document: Arc<Document>,
+    pub(super) batch: Batch<T>,
+    /// One for each event.
+    pub(super) stamps: Vec<Stamp>,
+    error: Option<FeedError>,
+    has_graphs: bool,
+    policy: Arc<Policy<T>>,
+}
+
+impl<T> Harvest<T> {
+    fn new(document: Arc<Document>, policy: &Arc<Policy<T>>) -> Self {
+        Self {
+            document,
+            batch: Batch::default(),
+            stamps: Vec::new(),
+            error: None,
+            has_graphs: false,
+            policy: policy.clone(),
+        }
+    }
+
+    fn checked(mut self) -> Result<Self, FeedError> {
+        self.error.take().map_or(Ok(self), Err)
+    }
+
+    fn settle(&mut self, notes: Vec<Note>) -> Result<(), FeedError> {
+        let mut resources = Resources::new(self.document.clone());
+        resources.describe(notes)?;
+        resources.follow_timestamp_path()?;
+        let unused = resources.finish(self.has_graphs, self)?;
+        unused.into_iter().for_each(|unused| self.batch.set_aside.count(unused));
+        Ok(())
+    }
+}
+
+impl<T> Outlet for Harvest<T> {
+    #[inline]
+    fn event(&mut self, event: Event, spot: Spot) {
+        self.stamps.push(Stamp {
+            line: spot.line,
+            open_name: if spot.is_open { event.name.digest() } else { 0 },
+        });
+        self.batch.events.push((self.policy.prepare)(event));
+    }
+
+    fn reject(&mut self, reject: Reject) {
+        self.batch.set_aside.rejects.push(reject);
+    }
+
+    fn undated(&mut self, reject: Reject) {
+        match self.policy.scatter {
+            Scatter::Restart => self.error = Some(FeedError::Restart),
+            Scatter::Settle => self.reject(reject),
+        }
+    }
+
+    fn strays(&mut self, notes: Vec<Note>) {
+        let tells_time = |note: &Note| {
+            self.document.dating.surely_tells_time(&note.triple)
+                || ldes::is_timestamp_path(&note.triple)
+        };
+        if self.has_graphs && !notes.iter().any(tells_time) {
+            self.batch.set_aside.count(self.document.unused(notes[0].line, notes.len()));
+        } else if self.policy.scatter == Scatter::Restart {
+            self.error = Some(FeedError::Restart);
+        } else if let Err(error) = self.settle(notes) {
+            self.error = Some(error);
+        }
+    }
+
+    fn fail(&mut self, error: ReadError) {
+        self.error = Some(error.into());
+    }
+}
+
+/// A worker's result for one chunk.
+pub(super) struct Parsed<T> {
+    /// The pieces that may belong with those of earlier chunks.
+    head: Vec<Piece>,
+    body: Harvest<T>,
+    /// The state at the chunk's end, unless all of it is head.
+    tail: Option<Assembler>,
+    ending: Ending,
+}
+
+impl<T> Parsed<T> {
+    pub(super) fn new(chunk: &Chunk, policy: &Arc<Policy<T>>) -> Self {
+        let body = Harvest { has_graphs: true, ..Harvest::new(chunk.document.clone(), policy) };
+        let mut parsed = Self { head: Vec::new(), body, tail: None, ending: chunk.ending };
+        let mut first_name = None;
+        chunk.parse(&mut |piece| match &mut parsed.tail {
+            Some(assembler) => assembler.push(piece, &mut parsed.body),
+            None => parsed.push_to_head(piece, &mut first_name),
+        });
+        parsed
+    }
+
+    fn push_to_head(&mut self, piece: Piece, first_name: &mut Option<Term>) {
+        let name = match &piece {
+            Piece::Block(block)
+                if *first_name.get_or_insert_with(|| block.name.clone()) != block.name =>
+            {
+                &block.name
+            }
+            _ => return self.head.push(piece),
+        };
+        let after_graph = self
+            .head
+            .iter()
+            .rposition(|piece| matches!(piece, Piece::Block(_)))
+            .map_or(0, |at| at + 1);
+        let mut notes = Vec::new();
+        for between in self.head.split_off(after_graph) {
+            match between {
+                Piece::Note(note) => notes.push(note),
+                other => self.head.push(other),
+            }
+        }
+        let claimed = claim(&self.body.document, &mut notes, name);
+        self.head.extend(notes.into_iter().map(Piece::Note));
+        let assembler = self.tail.insert(Assembler::new(self.body.document.clone()));
+        for piece in claimed.into_iter().map(Piece::Note).chain([piece]) {
+            assembler.push(piece, &mut self.body);
+        }
+    }
+}
+
+/// Joins the chunks of one input.
+pub(super) struct Seams<T> {
+    policy: Arc<Policy<T>>,
+    /// The assembler of the last chunk's tail, and the harvest that its events will join.
+    open: Option<(Assembler, Harvest<T>)>,
+    is_mid_record: bool,
+}
+
+impl<T> Seams<T> {
+    pub(super) fn new(policy: Arc<Policy<T>>) -> Self {
+        Self { policy, open: None, is_mid_record: false }
+    }
+
+    /// Takes the next chunk, and gives the harvests that are complete with it.
+    pub(super) fn join(&mut self, parsed: Parsed<T>) -> Result<Vec<Harvest<T>>, FeedError> {
+        let Parsed { head, body, tail, ending } = parsed;
+        let (mut assembler, mut harvest) = self.open.take().unwrap_or_else(|| {
+            (
+                Assembler::new(body.document.clone()),
+                Harvest::new(body.document.clone(), &self.policy),
+            )
+        });
+        harvest.has_graphs |= head.iter().any(|piece| matches!(piece, Piece::Block(_)));
+        head.into_iter().for_each(|piece| assembler.push(piece, &mut harvest));
+        let mut complete = Vec::new();
+        let next = match tail {
+            Some(tail) => {
+                mem::replace(&mut assembler, tail).finish(&mut harvest);
+                body.checked()?
+            }
+            None => Harvest { has_graphs: harvest.has_graphs, ..body },
+        };
+        complete.push(mem::replace(&mut harvest, next).checked()?);
+        self.is_mid_record = ending == Ending::MidRecord;
+        if ending == Ending::End {
+            assembler.finish(&mut harvest);
+            complete.push(harvest.checked()?);
+        } else {
+            self.open = Some((assembler, harvest));
+        }
+        Ok(complete)
+    }
+
+    /// Gives the events so far. If the writer `has_paused`, that may be taken to end the last one.
+    pub(super) fn flush(&mut self, has_paused: bool) -> Result<Option<Harvest<T>>, FeedError> {
+        let Some((assembler, harvest)) = &mut self.open else { return Ok(None) };
+        if has_paused && !self.is_mid_record && assembler.is_at_rest() {
+            assembler.finish(harvest);
+        }
+        let next = Harvest {
+            has_graphs: harvest.has_graphs,
+            ..Harvest::new(harvest.document.clone(), &self.policy)
+        };
+        mem::replace(harvest, next).checked().map(Some)
+    }
+}
+
+/// The harvests of a source that is no pipe.
+pub(super) fn all<T: Send + 'static>(
+    source: &crate::read::source::Source,
+    policy: Policy<T>,
+) -> impl Iterator<Item = Result<Harvest<T>, FeedError>> + Send + use<T> {
+    let policy = Arc::new(policy);
+    let mut seams = Seams::new(policy.clone());
+    let parse =
+        move |chunk: Result<Chunk, ReadError>| chunk.map(|chunk| Parsed::new(&chunk, &policy));
+    super::ahead::map(source.chunks(), source.peers, parse).flat_map(move |parsed| {
+        match parsed.map_err(FeedError::from).and_then(|parsed| seams.join(parsed)) {
+            Ok(harvests) => harvests.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        }
+    })
+}

@@ -1,0 +1,152 @@
+//! Inputs as users name them, and the documents that they stand for.
+
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::{fs, io};
+
+use walkdir::WalkDir;
+
+use crate::model::Term;
+use crate::read::{Format, ReadError};
+
+/// A file, a folder, standard input or bytes in memory, and the stream that its events are on.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// The stream's IRI, unless it is the default one.
+    pub stream: Option<Term>,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Place {
+    Path(PathBuf),
+    Stdin,
+    Memory { name: Arc<str>, format: Format, bytes: Arc<[u8]> },
+}
+
+/// Where one document comes from.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub(super) name: Arc<str>,
+    pub(super) place: Place,
+    pub(super) format: Option<Format>,
+    /// Unknown for a pipe.
+    pub(crate) size: Option<u64>,
+}
+
+impl Input {
+    /// A file, or a folder whose files are read in the order of their paths.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self { stream: None, place: Place::Path(path.into()) }
+    }
+
+    /// Standard input.
+    pub fn stdin() -> Self {
+        Self { stream: None, place: Place::Stdin }
+    }
+
+    /// A document in memory, which messages call `name`.
+    pub fn bytes(name: &str, format: Format, bytes: impl AsRef<[u8]>) -> Self {
+        let place = Place::Memory { name: name.into(), format, bytes: bytes.as_ref().into() };
+        Self { stream: None, place }
+    }
+
+    /// The same input on the stream with this IRI.
+    #[must_use]
+    pub fn on(self, stream: Term) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
+    /// Whether it can be read only once.
+    pub fn is_pipe(&self) -> bool {
+        match &self.place {
+            Place::Path(path) => path.exists() && !path.is_file() && !path.is_dir(),
+            Place::Stdin => true,
+            Place::Memory { .. } => false,
+        }
+    }
+
+    /// The regular files that it stands for, in the order in which they are read.
+    pub fn files(&self) -> Result<Vec<PathBuf>, ReadError> {
+        let files = self.origins()?.into_iter().filter_map(|origin| match origin.place {
+            Place::Path(path) if origin.size.is_some() => Some(path),
+            _ => None,
+        });
+        Ok(files.collect())
+    }
+
+    pub(crate) fn is_stdin(&self) -> bool {
+        matches!(self.place, Place::Stdin)
+    }
+
+    pub(crate) fn origins(&self) -> Result<Vec<Origin>, ReadError> {
+        let (name, format, size) = match &self.place {
+            Place::Path(path) if path.is_dir() => return folder(path),
+            Place::Path(path) => return Ok(vec![file(path)?]),
+            Place::Stdin => ("standard input".into(), None, None),
+            Place::Memory { name, format, bytes } => {
+                (name.clone(), Some(*format), Some(bytes.len() as u64))
+            }
+        };
+        Ok(vec![Origin { name, place: self.place.clone(), format, size }])
+    }
+}
+
+impl FromStr for Input {
+    type Err = Infallible;
+
+    /// Reads `[STREAM_IRI=]PATH`, where the path `-` is standard input.
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        let place = |path| if path == "-" { Self::stdin() } else { Self::path(path) };
+        let exists = |path: &str| Path::new(path).exists();
+        // Both an IRI and a path may hold `=`, so prefer the split that names a file.
+        let splits = text.match_indices('=').filter_map(|(at, _)| {
+            let iri = text[..at].trim_start_matches('<').trim_end_matches('>');
+            oxiri::Iri::parse(iri).is_ok().then_some((iri, &text[at + 1..]))
+        });
+        Ok(match splits.min_by_key(|&(_, path)| !(path == "-" || exists(path))) {
+            Some((iri, path)) if !exists(text) => place(path).on(Term::iri(iri).pin()),
+            _ => place(text),
+        })
+    }
+}
+
+fn file(path: &Path) -> Result<Origin, ReadError> {
+    let name: Arc<str> = path.to_string_lossy().into();
+    let metadata = fs::metadata(path).map_err(|cause| match name.split_once('=') {
+        _ if name.contains("://") => ReadError::Url(name.to_string()),
+        Some((stream, rest)) if Path::new(rest).exists() => ReadError::Unusable {
+            file: name.clone(),
+            reason: format!("`{stream}` is not a full IRI, as in http://example.org/stream={rest}"),
+        },
+        _ => ReadError::Io { file: name.clone(), cause },
+    })?;
+    let size = metadata.is_file().then_some(metadata.len());
+    Ok(Origin { name, place: Place::Path(path.into()), format: Format::from_path(path), size })
+}
+
+/// The files below `path` whose names tell a format. Hidden ones are other programs' business.
+fn folder(path: &Path) -> Result<Vec<Origin>, ReadError> {
+    let name: Arc<str> = path.to_string_lossy().into();
+    let entries = (WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter())
+        .filter_entry(|entry| {
+            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        });
+    let mut origins = Vec::new();
+    for entry in entries {
+        let entry = entry.map_err(|error| ReadError::Io {
+            file: name.clone(),
+            cause: io::Error::other(error),
+        })?;
+        if entry.file_type().is_file() && Format::from_path(entry.path()).is_some() {
+            origins.push(file(entry.path())?);
+        }
+    }
+    if origins.is_empty() {
+        let reason = "no file in this folder has a known extension, such as .trig, .nq or .csv";
+        return Err(ReadError::Unusable { file: name, reason: reason.into() });
+    }
+    Ok(origins)
+}
