@@ -132,8 +132,8 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
                 None => MORE,
             }
         }
-        Operation::Filter(condition) if condition.test(dataset, row) == Some(true) => next(row),
-        Operation::Filter(_) => MORE,
+        Operation::Filter(condition, _) if condition.test(dataset, row) == Some(true) => next(row),
+        Operation::Filter(..) => MORE,
         Operation::Bind(slot, expression) => {
             let value = expression.term(dataset, row);
             join([(*slot, value.as_ref())], row, next)

@@ -9,6 +9,7 @@ mod compile;
 mod execute;
 mod expression;
 mod functions;
+mod inspect;
 mod operation;
 mod path;
 mod source;
@@ -27,6 +28,7 @@ use spargebra::algebra::GraphPattern;
 
 pub use self::aggregate::{Accumulator, Aggregate};
 pub use self::functions::Functions;
+pub use self::inspect::Obstacle;
 use self::operation::Operation;
 pub use self::source::{Dataset, Source, Triples};
 pub use self::template::Template;
@@ -36,6 +38,8 @@ use crate::model::Term;
 pub type Slot = usize;
 /// The values of a plan's variables; `None` is unbound.
 pub type Row = [Option<Term>];
+/// The constants of a triple pattern; `None` is anything.
+pub type Pattern = [Option<Term>; 3];
 /// What a callback returns: go on to the next solution, or stop.
 pub type Flow = ControlFlow<()>;
 /// Go on.
@@ -57,6 +61,10 @@ pub struct Scope<'a> {
     /// Variables that the caller may set as if the pattern began with a row of `VALUES`. They take
     /// the next slots, in this order.
     pub given: &'a [Variable],
+    /// Parameters whose absence makes true any `FILTER` condition that mentions them.
+    pub vacuous: &'a [Variable],
+    /// Replaces each constant, for instance an alias by its representative.
+    pub constants: Option<&'a dyn Fn(Term) -> Term>,
     /// The base for `IRI()`.
     pub base: Option<&'a Iri<String>>,
 }
@@ -64,7 +72,15 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// Only a default graph, and no variable set from outside.
     pub fn new(functions: &'a Functions) -> Self {
-        Self { functions, graphs: &[], parameters: &[], given: &[], base: None }
+        Self {
+            functions,
+            graphs: &[],
+            parameters: &[],
+            given: &[],
+            vacuous: &[],
+            constants: None,
+            base: None,
+        }
     }
 }
 
@@ -90,6 +106,11 @@ pub enum PlanError {
         /// What is wrong with it or its flags.
         reason: String,
     },
+    /// More triple patterns than nested loops can have.
+    #[error(
+        "a pattern may have {0} triples at most; list alternatives with VALUES, or put them in the knowledge"
+    )]
+    TooLarge(usize),
     /// A `SERVICE` clause.
     #[error("SERVICE is not supported, because Fyke fetches nothing; load that data as knowledge")]
     Service,
@@ -101,6 +122,7 @@ pub struct Plan {
     operations: Vec<Operation>,
     slots: HashMap<Variable, Slot>,
     width: usize,
+    reads: Vec<(usize, Pattern)>,
 }
 
 impl Plan {
@@ -139,10 +161,5 @@ impl Plan {
     /// Whether some solution extends `row`.
     pub fn holds(&self, dataset: &Dataset<'_>, row: &mut Row) -> bool {
         execute::exists(&self.operations, dataset, row)
-    }
-
-    /// Text that is equal for plans that do the same, whatever their variables are called.
-    pub fn signature(&self) -> String {
-        format!("{:?}", self.operations)
     }
 }

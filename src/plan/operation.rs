@@ -1,9 +1,9 @@
 //! The compiled form of a pattern.
 
-use super::Slot;
 use super::expression::Expression;
 use super::path::Path;
 use super::table::{Group, Select};
+use super::{Pattern, Slot};
 use crate::model::Term;
 
 /// Operations that run in turn, each once for every solution of those before it.
@@ -32,7 +32,8 @@ pub(super) enum Operation {
     },
     /// Matches the parts of the triple term in a slot.
     Unpack(Slot, [Argument; 3]),
-    Filter(Expression),
+    /// The condition as written is kept for messages.
+    Filter(Expression, Box<spargebra::algebra::Expression>),
     /// Joins a slot with an expression's value; an error leaves the slot as it is.
     Bind(Slot, Expression),
     Values(Vec<Slot>, Vec<Vec<Option<Term>>>),
@@ -55,7 +56,31 @@ pub(super) enum Operation {
     Select(Box<Select>),
 }
 
+impl Operation {
+    /// The triples that a triple pattern or a path may read, each with its graph.
+    pub(super) fn reads(&self) -> Vec<(usize, Pattern)> {
+        match self {
+            Self::Triple { graph, pattern } => {
+                vec![(*graph, pattern.each_ref().map(Argument::constant))]
+            }
+            Self::Path { graph, path, free, .. } => path
+                .predicates(*free)
+                .into_iter()
+                .map(|predicate| (*graph, [None, predicate, None]))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Argument {
+    pub(super) fn constant(&self) -> Option<Term> {
+        match self {
+            Self::Constant(term) => Some(term.clone()),
+            Self::Slot(_) => None,
+        }
+    }
+
     #[inline]
     pub(super) fn get<'a>(&'a self, row: &'a super::Row) -> Option<&'a Term> {
         match self {

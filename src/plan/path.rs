@@ -21,18 +21,18 @@ pub(super) enum Path {
     },
 }
 
-impl From<&Syntax> for Path {
-    fn from(path: &Syntax) -> Self {
-        let boxed = |path: &Syntax| Box::new(Self::from(path));
+impl Path {
+    pub(super) fn new(path: &Syntax, constant: &dyn Fn(Term) -> Term) -> Self {
+        let boxed = |path: &Syntax| Box::new(Self::new(path, constant));
         let closure = |step, reflexive, transitive| Self::Closure {
             step: boxed(step),
             reflexive,
             transitive,
         };
         match path {
-            Syntax::NamedNode(predicate) => Self::Link(Term::from(predicate).pin()),
+            Syntax::NamedNode(predicate) => Self::Link(constant(predicate.into())),
             Syntax::NegatedPropertySet(predicates) => {
-                Self::AnyBut(predicates.iter().map(Term::from).collect())
+                Self::AnyBut(predicates.iter().map(Term::from).map(constant).collect())
             }
             Syntax::Reverse(inner) => Self::Reverse(boxed(inner)),
             Syntax::Sequence(a, b) => Self::Sequence(boxed(a), boxed(b)),
@@ -42,9 +42,31 @@ impl From<&Syntax> for Path {
             Syntax::ZeroOrMore(step) => closure(step, true, true),
         }
     }
-}
 
-impl Path {
+    /// The predicates that the path follows; `None` is any. A path of no length between two
+    /// variables visits every node.
+    pub(super) fn predicates(&self, free: bool) -> Vec<Option<Term>> {
+        match self {
+            Self::Link(predicate) => vec![Some(predicate.clone())],
+            Self::AnyBut(_) => vec![None],
+            _ if free && self.may_be_empty() => vec![None],
+            Self::Reverse(inner) | Self::Closure { step: inner, .. } => inner.predicates(false),
+            Self::Sequence(a, b) | Self::Alternative(a, b) => {
+                [a.predicates(false), b.predicates(false)].concat()
+            }
+        }
+    }
+
+    fn may_be_empty(&self) -> bool {
+        match self {
+            Self::Link(_) | Self::AnyBut(_) => false,
+            Self::Reverse(inner) => inner.may_be_empty(),
+            Self::Closure { step, reflexive, .. } => *reflexive || step.may_be_empty(),
+            Self::Sequence(a, b) => a.may_be_empty() && b.may_be_empty(),
+            Self::Alternative(a, b) => a.may_be_empty() || b.may_be_empty(),
+        }
+    }
+
     /// Calls `each` with the pairs that the path connects, starting from whichever end is known.
     /// The caller checks the other end.
     pub(super) fn pairs(

@@ -66,15 +66,7 @@ impl Group {
 
 impl Aggregation {
     fn value(&self, dataset: &Dataset<'_>, row: &mut Row) -> Option<Term> {
-        match &self.arguments[..] {
-            [argument] if !self.aggregate.counts_solutions() => argument.term(dataset, row),
-            [] => Some(true.into()),
-            all => {
-                let solution: Values =
-                    all.iter().map(|argument| argument.term(dataset, row)).collect();
-                Some(Term::string(&format!("{solution:?}")))
-            }
-        }
+        self.aggregate.operand(self.arguments.iter().map(|argument| argument.term(dataset, row)))
     }
 }
 

@@ -167,6 +167,26 @@ pub fn in_scope(pattern: &GraphPattern) -> Variables {
     variables
 }
 
+/// The variables that a pattern binds at any depth, `EXISTS` apart.
+pub fn bound_within(pattern: &GraphPattern) -> Variables {
+    let node = Node::from(pattern);
+    let within = node.children().into_iter().flat_map(|child| match child {
+        Node::Pattern(child) => bound_within(child),
+        Node::Expression(_) => Variables::new(),
+    });
+    within.chain(node.own_variables().into_iter().cloned()).collect()
+}
+
+/// The variables that a value substituted from outside would reach: all but a subselect's own.
+pub fn visible<'a>(node: impl Into<Node<'a>>) -> Variables {
+    let node = node.into();
+    let mut within: Variables = node.children().into_iter().flat_map(visible).collect();
+    if let Node::Pattern(GraphPattern::Project { inner, .. }) = node {
+        within = &within - &bound_within(inner);
+    }
+    within.into_iter().chain(node.own_variables().into_iter().cloned()).collect()
+}
+
 /// The variables that every solution binds.
 pub fn certain(pattern: &GraphPattern) -> Variables {
     use GraphPattern as P;

@@ -97,9 +97,16 @@ impl Aggregate {
         Ok(Self { kind, distinct })
     }
 
-    /// Whether this is `COUNT(*)`.
-    pub fn counts_solutions(&self) -> bool {
-        matches!(self.kind, Kind::CountSolutions)
+    /// What to [`add`](Self::add) for a solution, given the values of its one argument, or for
+    /// `COUNT(DISTINCT *)` of all its variables.
+    pub fn operand(&self, mut arguments: impl Iterator<Item = Option<Term>>) -> Option<Term> {
+        match self.kind {
+            Kind::CountSolutions if self.distinct => {
+                Some(Term::string(&format!("{:?}", arguments.collect::<Vec<_>>())))
+            }
+            Kind::CountSolutions => Some(true.into()),
+            _ => arguments.next()?,
+        }
     }
 
     /// The state before any value.

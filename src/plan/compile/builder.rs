@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::plan::Slot;
-use crate::plan::expression::Expression;
 use crate::plan::operation::{Block, Operation};
 
 pub(super) struct Builder {
@@ -53,7 +52,7 @@ impl Builder {
     }
 
     /// Tests a condition as soon as the slots that it reads have their final values.
-    pub(super) fn filter(&mut self, condition: Expression, reads: &[Slot]) {
+    pub(super) fn filter(&mut self, filter: Operation, reads: &[Slot]) {
         let last_write = self
             .operations
             .iter()
@@ -61,9 +60,8 @@ impl Builder {
         let earliest = last_write.map_or(0, |index| index + 1);
         let filters = self.operations[earliest..]
             .iter()
-            .take_while(|(operation, _)| matches!(operation, Operation::Filter(_)));
-        self.operations
-            .insert(earliest + filters.count(), (Operation::Filter(condition), Vec::new()));
+            .take_while(|(operation, _)| matches!(operation, Operation::Filter(..)));
+        self.operations.insert(earliest + filters.count(), (filter, Vec::new()));
     }
 
     pub(super) fn finish(self) -> Block {

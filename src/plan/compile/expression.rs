@@ -5,7 +5,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use spargebra::algebra::{Expression as Syntax, Function};
 
 use super::{Builder, Compiler, Result};
-use crate::model::{Operator, Term};
+use crate::model::Operator;
 use crate::plan::PlanError;
 use crate::plan::expression::{Expression, Library, compile_regex};
 use crate::plan::variables::Node;
@@ -44,8 +44,8 @@ impl Compiler<'_> {
         }
         let compare = |accepts, operands| Expression::Compare { accepts, operands };
         Ok(match syntax {
-            Syntax::NamedNode(node) => Expression::Constant(Term::from(node).pin()),
-            Syntax::Literal(literal) => Expression::Constant(Term::from(literal).pin()),
+            Syntax::NamedNode(node) => Expression::Constant(self.constant(node.into())),
+            Syntax::Literal(literal) => Expression::Constant(self.constant(literal.into())),
             Syntax::Variable(variable) => Expression::Slot(self.slot(variable)),
             Syntax::Bound(variable) => Expression::Bound(self.slot(variable)),
             Syntax::Or(..) => Expression::Connective { decisive: true, operands },

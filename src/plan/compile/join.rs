@@ -5,8 +5,13 @@ use spargebra::algebra::GraphPattern;
 use spargebra::term::{TermPattern, TriplePattern};
 
 use super::{Builder, Compiler, Result};
-use crate::model::{Term, vocab};
+use crate::model::vocab;
+use crate::plan::PlanError;
 use crate::plan::operation::{Argument, Operation};
+use crate::plan::path::Path;
+
+/// Each triple pattern is a level of recursion when the plan runs.
+const MOST_TRIPLES: usize = 500;
 
 /// The operands of nested joins.
 #[derive(Default)]
@@ -36,6 +41,10 @@ impl Compiler<'_> {
         joined.into_iter().rev().for_each(|operand| self.gather(operand, &mut operands));
 
         let Operands { mut atoms, others } = operands;
+        self.reads.extend(atoms.iter().flat_map(Operation::reads));
+        if self.reads.len().max(atoms.len()) > MOST_TRIPLES {
+            return Err(PlanError::TooLarge(MOST_TRIPLES));
+        }
         while let Some(next) = (0..atoms.len()).min_by_key(|&index| cost(&atoms[index], block)) {
             let atom = atoms.remove(next);
             let slots: Vec<_> = arguments(&atom).into_iter().filter_map(Argument::slot).collect();
@@ -64,7 +73,7 @@ impl Compiler<'_> {
                 operands.atoms.push(Operation::Path {
                     graph,
                     subject,
-                    path: path.into(),
+                    path: Path::new(path, &|term| self.constant(term)),
                     object,
                     free,
                 });
@@ -86,8 +95,8 @@ impl Compiler<'_> {
 
     pub(super) fn argument(&mut self, term: &TermPattern, atoms: &mut Vec<Operation>) -> Argument {
         match term {
-            TermPattern::NamedNode(node) => Argument::Constant(Term::from(node).pin()),
-            TermPattern::Literal(literal) => Argument::Constant(Term::from(literal).pin()),
+            TermPattern::NamedNode(node) => Argument::Constant(self.constant(node.into())),
+            TermPattern::Literal(literal) => Argument::Constant(self.constant(literal.into())),
             TermPattern::Variable(variable) => Argument::Slot(self.slot(variable)),
             TermPattern::BlankNode(node) => {
                 Argument::Slot(self.slot(&Variable::new_unchecked(node.to_string())))

@@ -20,21 +20,32 @@ use self::builder::Builder;
 use super::expression::Expression;
 use super::operation::{Block, Operation};
 use super::variables::{self, Variables};
-use super::{Plan, PlanError, Scope, Slot};
+use super::{Pattern, Plan, PlanError, Scope, Slot};
 use crate::model::Term;
 
 type Result<T = ()> = std::result::Result<T, PlanError>;
 
 pub(super) fn compile(pattern: &GraphPattern, scope: Scope<'_>) -> Result<Plan> {
-    let mut compiler =
-        Compiler { scope, slots: HashMap::new(), width: 0, graph: 0, substituted: BTreeSet::new() };
+    let mut compiler = Compiler {
+        scope,
+        slots: HashMap::new(),
+        width: 0,
+        graph: 0,
+        substituted: BTreeSet::new(),
+        reads: Vec::new(),
+    };
     compiler.substituted =
         scope.parameters.iter().map(|variable| compiler.slot(variable)).collect();
     let given = scope.given.iter().map(|variable| compiler.slot(variable)).collect::<Vec<_>>();
     let mut block =
         Builder::starting_with(compiler.substituted.iter().copied().chain(given).collect());
     compiler.pattern(pattern, &mut block)?;
-    Ok(Plan { operations: block.finish(), slots: compiler.slots, width: compiler.width })
+    Ok(Plan {
+        operations: block.finish(),
+        slots: compiler.slots,
+        width: compiler.width,
+        reads: compiler.reads,
+    })
 }
 
 struct Compiler<'a> {
@@ -46,6 +57,7 @@ struct Compiler<'a> {
     graph: usize,
     /// Slots whose values reach every depth: the parameters, and inside `EXISTS` the outer row.
     substituted: BTreeSet<Slot>,
+    reads: Vec<(usize, Pattern)>,
 }
 
 impl Compiler<'_> {
@@ -61,6 +73,13 @@ impl Compiler<'_> {
         let slot = self.fresh();
         self.slots.insert(variable.clone(), slot);
         slot
+    }
+
+    fn constant(&self, term: Term) -> Term {
+        match self.scope.constants {
+            Some(replace) => replace(term).pin(),
+            None => term.pin(),
+        }
     }
 
     fn slots_of(&mut self, variables: &Variables) -> Vec<Slot> {
@@ -114,14 +133,14 @@ impl Compiler<'_> {
                 }
             },
             P::Values { variables, bindings } => {
-                let term = |value: &GroundTerm| Term::from(&oxrdf::Term::from(value.clone()));
+                let slots = variables.iter().map(|variable| self.slot(variable)).collect();
+                let term = |value: &GroundTerm| {
+                    self.constant(Term::from(&oxrdf::Term::from(value.clone())))
+                };
                 let rows = bindings
                     .iter()
                     .map(|row| row.iter().map(|value| value.as_ref().map(term)).collect());
-                Operation::Values(
-                    variables.iter().map(|variable| self.slot(variable)).collect(),
-                    rows.collect(),
-                )
+                Operation::Values(slots, rows.collect())
             }
             P::Service { .. } => return Err(PlanError::Service),
         };
@@ -202,8 +221,17 @@ impl Compiler<'_> {
         block: &mut Builder,
     ) -> Result {
         for conjunct in variables::conjuncts(condition) {
-            let compiled = self.expression(conjunct, block)?;
-            block.filter(compiled, &self.slots_of(&variables::mentioned(conjunct)));
+            let (mut compiled, reads) =
+                (self.expression(conjunct, block)?, variables::mentioned(conjunct));
+            for variable in self.scope.vacuous.iter().filter(|variable| reads.contains(variable)) {
+                let absent = Expression::Not(vec![Expression::Bound(self.slot(variable))]);
+                compiled =
+                    Expression::Connective { decisive: true, operands: vec![absent, compiled] };
+            }
+            block.filter(
+                Operation::Filter(compiled, Box::new(conjunct.clone())),
+                &self.slots_of(&reads),
+            );
         }
         Ok(())
     }

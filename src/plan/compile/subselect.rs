@@ -8,7 +8,7 @@ use crate::plan::Aggregate;
 use crate::plan::expression::Expression;
 use crate::plan::operation::Operation;
 use crate::plan::table::{Aggregation, Group, Select};
-use crate::plan::variables::{self, Node, Variables};
+use crate::plan::variables;
 
 impl Compiler<'_> {
     pub(super) fn select(&mut self, pattern: &GraphPattern, block: &Builder) -> Result<Operation> {
@@ -37,8 +37,11 @@ impl Compiler<'_> {
             (inner, order) = (unsorted, expression);
         }
 
-        let (projected, sensitive, local) =
-            (variables::in_scope(pattern), variables::sensitive(pattern), bound_within(inner));
+        let (projected, sensitive, local) = (
+            variables::in_scope(pattern),
+            variables::sensitive(pattern),
+            variables::bound_within(inner),
+        );
         let is_hidden = |variable: &Variable| match projected.contains(variable) {
             true => sensitive.contains(variable) && self.is_joined(variable, block),
             // A substituted value reaches an expression unless the subselect has a variable of its own.
@@ -97,14 +100,4 @@ impl Compiler<'_> {
         let keys = keys.iter().map(|key| self.slot(key)).collect();
         Ok(Operation::Group(Box::new(Group { body: body.finish(), keys, aggregates: compiled })))
     }
-}
-
-/// The variables that a pattern binds at any depth, `EXISTS` apart.
-fn bound_within(pattern: &GraphPattern) -> Variables {
-    let node = Node::from(pattern);
-    let within = node.children().into_iter().flat_map(|child| match child {
-        Node::Pattern(child) => bound_within(child),
-        Node::Expression(_) => Variables::new(),
-    });
-    within.chain(node.own_variables().into_iter().cloned()).collect()
 }
