@@ -2,6 +2,7 @@
 
 #[allow(dead_code, reason = "no command reads yet")]
 mod input;
+mod inspect;
 #[allow(dead_code, reason = "no command prints yet")]
 mod output;
 
@@ -15,9 +16,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Pattern queries, rules and SPARQL over streams of RDF events.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments {}
+enum Command {
+    Inspect(inspect::Inspect),
+}
 
-fn main() -> ExitCode {
-    Arguments::parse();
-    ExitCode::SUCCESS
+fn main() -> miette::Result<ExitCode> {
+    match Command::parse() {
+        Command::Inspect(command) => command.run(),
+    }
 }

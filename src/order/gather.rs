@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sorted::Pile;
+use super::harvest::{Harvest, Parsed, Policy};
+use super::sorted::{Encoded, Pile};
 use super::sorter::{Records, Sorter};
 use super::{FeedError, ahead};
 use crate::model::{Event, Term};
@@ -14,23 +15,29 @@ use crate::read::codec::Stored;
 use crate::read::piece::{Block, Note, Piece};
 use crate::read::resources::{Resources, ldes};
 use crate::read::source::{Chunk, Ending, Source};
-use crate::read::{Document, ReadError, Reject, TimePath};
+use crate::read::{Document, ReadError, Reject, SetAside, TimePath};
 
 pub(super) fn gather(source: &Source) -> Result<Pile, FeedError> {
-    let mut pile = Pile::new(source);
+    let (mut pile, policy) = (Pile::new(source), Arc::new(Encoded::policy()));
     // Of an event stream's pages, often only the first says where the time is.
     let mut timestamp_path = None;
     let (mut by_name, mut position, mut is_ldes) = (Sorter::new(source.peers), 0, false);
-    for keyed in
-        ahead::map(source.chunks(), source.peers, |chunk| chunk.map(|chunk| Keyed::new(&chunk)))
-    {
-        let keyed = keyed?;
+    for keyed in ahead::map(source.chunks(), source.peers, move |chunk| {
+        chunk.map(|chunk| Yield::new(&chunk, &policy))
+    }) {
+        let keyed = match keyed? {
+            Yield::Keyed(keyed) => keyed,
+            Yield::Framed(harvest) => {
+                pile.harvest(harvest?)?;
+                continue;
+            }
+        };
         is_ldes |= keyed.is_ldes;
         for ((hash, ..), piece) in keyed.pieces.iter() {
             position += 1;
             by_name.push((hash, 0, position), |bytes| bytes.extend_from_slice(piece))?;
         }
-        keyed.rejects.iter().try_for_each(|reject| pile.reject(reject, keyed.document.ordinal))?;
+        pile.set_aside(keyed.set_aside, keyed.document.ordinal)?;
         if keyed.is_last {
             let pieces = std::mem::replace(&mut by_name, Sorter::new(source.peers));
             let document = keyed.document.dated_by(timestamp_path.as_ref());
@@ -52,20 +59,39 @@ pub(super) fn gather(source: &Source) -> Result<Pile, FeedError> {
     Ok(pile)
 }
 
+enum Yield {
+    Keyed(Keyed),
+    /// Records that stand alone have nothing to be joined with.
+    Framed(Result<Harvest<Encoded>, FeedError>),
+}
+
+impl Yield {
+    fn new(chunk: &Chunk, policy: &Arc<Policy<Encoded>>) -> Self {
+        if chunk.document.is_framed {
+            Self::Framed(Parsed::new(chunk, policy).into_harvest())
+        } else {
+            Self::Keyed(Keyed::new(chunk))
+        }
+    }
+}
+
 /// The pieces of a chunk, keyed by a hash of the graph or resource that each is about.
 struct Keyed {
     document: Arc<Document>,
     pieces: Records,
-    rejects: Vec<Reject>,
+    set_aside: SetAside,
     is_ldes: bool,
     is_last: bool,
 }
 
 impl Keyed {
     fn new(chunk: &Chunk) -> Self {
-        let (mut pieces, mut rejects, mut is_ldes) = (Records::default(), Vec::new(), false);
+        let (mut pieces, mut set_aside, mut is_ldes) =
+            (Records::default(), SetAside::default(), false);
         chunk.parse(&mut |piece| match piece {
-            Piece::Rejected(reject) => rejects.push(*reject),
+            Piece::Rejected(reject) => set_aside.rejects.push(*reject),
+            Piece::Warning(warning) => set_aside.warn(warning),
+            Piece::Boundary => {}
             piece => {
                 is_ldes |=
                     matches!(&piece, Piece::Note(note) if ldes::is_timestamp_path(&note.triple));
@@ -77,7 +103,7 @@ impl Keyed {
         Self {
             document: chunk.document.clone(),
             pieces,
-            rejects,
+            set_aside,
             is_ldes,
             is_last: chunk.ending == Ending::End,
         }
@@ -88,7 +114,7 @@ fn topic(piece: &Piece) -> Option<&Term> {
     match piece {
         Piece::Note(note) => Some(&note.triple.subject),
         Piece::Block(block) => Some(&block.name),
-        Piece::Rejected(_) => None,
+        _ => None,
     }
 }
 
@@ -126,19 +152,17 @@ impl Gatherer<'_> {
             postponed.next(|key, bytes| (key, Vec::<Piece>::decode(bytes)))?
         {
             if kind == DESCRIPTION {
-                let notes = group?.into_iter().filter_map(|piece| match piece {
-                    Piece::Note(note) => Some(note),
-                    _ => None,
-                });
-                self.resources.describe(notes.collect())?;
+                self.resources
+                    .describe(group?.into_iter().filter_map(Piece::into_note).collect())?;
             } else {
                 path = self.resources.follow_timestamp_path()?.or(path);
                 self.assemble(position, group?)?;
             }
         }
         path = self.resources.follow_timestamp_path()?.or(path);
+        self.resources.find_events(self.outlet.has_graphs)?;
         let unused = self.resources.finish(self.outlet.has_graphs, &mut self.outlet)?;
-        self.outlet.pile.unused(unused);
+        unused.into_iter().for_each(|unused| self.outlet.pile.rest.count(unused));
         self.outlet.error.map_or(Ok(path), Err)
     }
 
@@ -247,7 +271,11 @@ impl Outlet for PileOutlet<'_> {
     }
 
     fn strays(&mut self, notes: Vec<Note>) {
-        self.pile.unused(Some(self.document.unused(notes[0].line, notes.len())));
+        self.pile.rest.count(self.document.unused(notes[0].line, notes.len()));
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.pile.rest.warn(warning);
     }
 
     fn fail(&mut self, error: ReadError) {

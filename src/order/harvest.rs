@@ -12,7 +12,7 @@ use crate::model::{Event, Term};
 use crate::read::assemble::{Assembler, Outlet, Spot, claim};
 use crate::read::piece::{Note, Piece};
 use crate::read::resources::{Resources, ldes};
-use crate::read::source::{Chunk, Ending};
+use crate::read::source::{Chunk, Ending, Source};
 use crate::read::{Document, ReadError, Reject};
 
 /// What to do about a graph whose time is not next to it, and a time that is next to no graph.
@@ -65,10 +65,20 @@ impl<T> Harvest<T> {
         self.error.take().map_or(Ok(self), Err)
     }
 
+    fn may_restart(&self) -> bool {
+        self.policy.scatter == Scatter::Restart && !self.document.is_framed
+    }
+
+    /// Makes events of notes that belong to no graph.
     fn settle(&mut self, notes: Vec<Note>) -> Result<(), FeedError> {
         let mut resources = Resources::new(self.document.clone());
         resources.describe(notes)?;
         resources.follow_timestamp_path()?;
+        let are_others = self.has_graphs && !self.document.is_framed;
+        resources.find_events(are_others)?;
+        if self.may_restart() && !resources.is_self_contained()? {
+            return Err(FeedError::Restart);
+        }
         let unused = resources.finish(self.has_graphs, self)?;
         unused.into_iter().for_each(|unused| self.batch.set_aside.count(unused));
         Ok(())
@@ -90,10 +100,7 @@ impl<T> Outlet for Harvest<T> {
     }
 
     fn undated(&mut self, reject: Reject) {
-        match self.policy.scatter {
-            Scatter::Restart => self.error = Some(FeedError::Restart),
-            Scatter::Settle => self.reject(reject),
-        }
+        if self.may_restart() { self.error = Some(FeedError::Restart) } else { self.reject(reject) }
     }
 
     fn strays(&mut self, notes: Vec<Note>) {
@@ -101,13 +108,17 @@ impl<T> Outlet for Harvest<T> {
             self.document.dating.surely_tells_time(&note.triple)
                 || ldes::is_timestamp_path(&note.triple)
         };
-        if self.has_graphs && !notes.iter().any(tells_time) {
+        if self.has_graphs && !self.document.is_framed && !notes.iter().any(tells_time) {
             self.batch.set_aside.count(self.document.unused(notes[0].line, notes.len()));
-        } else if self.policy.scatter == Scatter::Restart {
+        } else if self.may_restart() && (self.has_graphs || !self.document.format.is_triples()) {
             self.error = Some(FeedError::Restart);
         } else if let Err(error) = self.settle(notes) {
             self.error = Some(error);
         }
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.batch.set_aside.warn(warning);
     }
 
     fn fail(&mut self, error: ReadError) {
@@ -126,9 +137,15 @@ pub(super) struct Parsed<T> {
 }
 
 impl<T> Parsed<T> {
+    /// All that a chunk of a framed document gives.
+    pub(super) fn into_harvest(self) -> Result<Harvest<T>, FeedError> {
+        self.body.checked()
+    }
+
     pub(super) fn new(chunk: &Chunk, policy: &Arc<Policy<T>>) -> Self {
         let body = Harvest { has_graphs: true, ..Harvest::new(chunk.document.clone(), policy) };
-        let mut parsed = Self { head: Vec::new(), body, tail: None, ending: chunk.ending };
+        let tail = chunk.document.is_framed.then(|| Assembler::new(chunk.document.clone()));
+        let mut parsed = Self { head: Vec::new(), body, tail, ending: chunk.ending };
         let mut first_name = None;
         chunk.parse(&mut |piece| match &mut parsed.tail {
             Some(assembler) => assembler.push(piece, &mut parsed.body),
@@ -215,6 +232,8 @@ impl<T> Seams<T> {
         let Some((assembler, harvest)) = &mut self.open else { return Ok(None) };
         if has_paused && !self.is_mid_record && assembler.is_at_rest() {
             assembler.finish(harvest);
+        } else if !harvest.has_graphs {
+            assembler.release_resources(harvest);
         }
         let next = Harvest {
             has_graphs: harvest.has_graphs,
@@ -224,9 +243,9 @@ impl<T> Seams<T> {
     }
 }
 
-/// The harvests of a source that is no pipe.
+/// The harvests of a source, read as fast as they are taken.
 pub(super) fn all<T: Send + 'static>(
-    source: &crate::read::source::Source,
+    source: &Source,
     policy: Policy<T>,
 ) -> impl Iterator<Item = Result<Harvest<T>, FeedError>> + Send + use<T> {
     let policy = Arc::new(policy);

@@ -14,19 +14,20 @@ mod live;
 mod merge;
 mod sorted;
 mod sorter;
+mod survey;
 #[cfg(test)]
 mod tests;
 
 use std::io;
 use std::sync::Arc;
 
+pub use self::survey::{Disorder, Survey, TimePlace, Usage};
 use crate::model::{Duration, Event, Term, Time, vocab};
 pub use crate::read::Progress;
-use crate::read::source::Source;
+use crate::read::source::{CHUNK_BYTES, Source};
 use crate::read::{Input, Options, ReadError, Reject, SetAside};
 
-/// The bytes that one input's chunks have, unless there are so many inputs that they must share.
-const CHUNK_BYTES: usize = 1 << 20;
+/// With more inputs than this, chunks shrink so that memory does not grow.
 const INPUTS_AT_FULL_SIZE: usize = 4;
 const SMALLEST_CHUNK_BYTES: usize = 32 << 10;
 
@@ -181,25 +182,30 @@ impl<T: Timed + Send + 'static> Feed<T> {
         if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
             return Err(FeedError::StdinTwice);
         }
-        let origins = inputs.iter().map(Input::origins).collect::<Result<Vec<_>, _>>()?;
-        let progress = Progress::new(origins.iter().flatten().map(|origin| origin.size).sum());
+        let all = inputs
+            .iter()
+            .map(|input| Source::new(input, &sources.options))
+            .collect::<Result<Vec<_>, _>>()?;
+        let progress = Progress::new(
+            all.iter().flat_map(|source| &source.origins).map(|origin| origin.size).sum(),
+        );
         // A pipe cannot be read again, so next to one, files are sorted at once.
         let is_hopeful = pass == Pass::Hopeful && progress.total().is_some() && !sources.sorted;
         let mut lanes = Vec::new();
         let mut is_provisional = false;
-        for (position, (input, origins)) in inputs.iter().zip(origins).enumerate() {
+        for (position, (input, source)) in inputs.iter().zip(all).enumerate() {
+            let stream = input.stream.as_ref().unwrap_or(default_stream).pin();
             let source = Source {
-                origins,
                 position,
-                stream: input.stream.as_ref().unwrap_or(default_stream).pin(),
-                options: sources.options.clone(),
+                stream,
                 chunk_bytes,
                 peers: inputs.len(),
                 progress: progress.clone(),
+                ..source
             };
             lanes.push(if source.is_pipe() {
                 live::lane(&source, (!sources.sorted).then_some(sources.max_delay), prepare.clone())
-            } else if (is_hopeful || sources.sorted) && source.may_have_graphs() {
+            } else if is_hopeful || sources.sorted && !source.has_plain_triples() {
                 is_provisional |= is_hopeful;
                 checked::lane(&source, is_hopeful, prepare.clone())
             } else {

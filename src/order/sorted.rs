@@ -2,13 +2,13 @@
 
 use std::{io, iter};
 
-use super::harvest::{self, Policy, Scatter};
+use super::harvest::{self, Harvest, Policy, Scatter};
 use super::sorter::{Records, Sorter};
 use super::{Batch, FeedError, Lane, Prepare, ahead, gather};
 use crate::model::{Event, Time};
 use crate::read::codec::{Stored, damaged};
 use crate::read::source::Source;
-use crate::read::{Reject, SetAside, Unused};
+use crate::read::{Reject, SetAside};
 
 /// The first part of the key of a reject, which is thus given out before all events.
 const REJECT: i64 = i64::MIN;
@@ -22,37 +22,39 @@ pub(super) fn lane<T: Send + 'static>(source: Source, prepare: Prepare<T>) -> La
 }
 
 fn sort(source: &Source) -> Result<Pile, FeedError> {
-    match source.may_have_graphs().then(|| sort_whole_events(source)) {
-        None | Some(Err(FeedError::Restart)) => gather::gather(source),
-        Some(outcome) => outcome,
+    match sort_whole_events(source) {
+        Err(FeedError::Restart) => gather::gather(source),
+        outcome => outcome,
     }
 }
 
 /// An event as it is stored.
-struct Encoded(Time, Vec<u8>);
+pub(super) struct Encoded(Time, Vec<u8>);
+
+impl Encoded {
+    pub(super) fn policy() -> Policy<Self> {
+        let encode = |event: Event| {
+            let mut bytes = Vec::with_capacity(64 + 48 * event.asserted().len());
+            event.encode(&mut bytes);
+            Self(event.interval.end, bytes)
+        };
+        Policy { prepare: Box::new(encode), scatter: Scatter::Restart }
+    }
+}
 
 /// The quick way, which fails with [`FeedError::Restart`] unless each event is in one place.
 fn sort_whole_events(source: &Source) -> Result<Pile, FeedError> {
-    let encode = |event: Event| {
-        let mut bytes = Vec::with_capacity(64 + 48 * event.asserted().len());
-        event.encode(&mut bytes);
-        Encoded(event.interval.end, bytes)
-    };
-    let (mut pile, mut position) = (Pile::new(source), 0);
+    let mut pile = Pile::new(source);
     // Open events are seen apart, so only once they are sorted can two of them prove to be one.
     let mut open_names = Sorter::new(4 * source.peers);
-    for harvest in
-        harvest::all(source, Policy { prepare: Box::new(encode), scatter: Scatter::Restart })
-    {
+    for harvest in harvest::all(source, Encoded::policy()) {
         let harvest = harvest?;
-        for (Encoded(end, event), stamp) in harvest.batch.events.iter().zip(&harvest.stamps) {
-            position += 1;
-            pile.sorter.push((end.0, 0, position), |bytes| bytes.extend_from_slice(event))?;
+        for (Encoded(end, _), stamp) in harvest.batch.events.iter().zip(&harvest.stamps) {
             if stamp.open_name != 0 {
                 open_names.push((end.0, stamp.open_name, harvest.document.ordinal), |_| {})?;
             }
         }
-        pile.set_aside(harvest.batch.set_aside, harvest.document.ordinal)?;
+        pile.harvest(harvest)?;
     }
     let (mut open_names, mut previous) = (open_names.finish()?, None);
     while let Some(key) = open_names.next(|key, _| key)? {
@@ -66,13 +68,14 @@ fn sort_whole_events(source: &Source) -> Result<Pile, FeedError> {
 /// All that an input gave, on its way into stream order.
 pub(super) struct Pile {
     sorter: Sorter,
-    rejects: u64,
-    unused: SetAside,
+    count: u64,
+    /// What was set aside, but for the rejects, which are in the sorter.
+    pub(super) rest: SetAside,
 }
 
 impl Pile {
     pub(super) fn new(source: &Source) -> Self {
-        Self { sorter: Sorter::new(source.peers), rejects: 0, unused: SetAside::default() }
+        Self { sorter: Sorter::new(source.peers), count: 0, rest: SetAside::default() }
     }
 
     /// Adds an event from a `line` of a `document`. Those of one line go by their `position`.
@@ -89,20 +92,27 @@ impl Pile {
     }
 
     pub(super) fn reject(&mut self, reject: &Reject, document: u64) -> io::Result<()> {
-        self.rejects += 1;
+        self.count += 1;
         let record = postcard::to_stdvec(reject).map_err(io::Error::other)?;
-        self.sorter.push((REJECT, place(document, reject.line), self.rejects), |bytes| {
-            bytes.extend(record)
-        })
+        self.sorter
+            .push((REJECT, place(document, reject.line), self.count), |bytes| bytes.extend(record))
     }
 
-    pub(super) fn unused(&mut self, unused: Option<Unused>) {
-        unused.into_iter().for_each(|unused| self.unused.count(unused));
+    pub(super) fn harvest(&mut self, harvest: Harvest<Encoded>) -> io::Result<()> {
+        let document = harvest.document.ordinal;
+        for (Encoded(end, event), stamp) in harvest.batch.events.iter().zip(&harvest.stamps) {
+            self.count += 1;
+            self.sorter.push((end.0, place(document, stamp.line), self.count), |bytes| {
+                bytes.extend_from_slice(event)
+            })?;
+        }
+        self.set_aside(harvest.batch.set_aside, document)
     }
 
-    fn set_aside(&mut self, set_aside: SetAside, document: u64) -> io::Result<()> {
-        self.unused(set_aside.unused);
-        set_aside.rejects.iter().try_for_each(|reject| self.reject(reject, document))
+    pub(super) fn set_aside(&mut self, mut set_aside: SetAside, document: u64) -> io::Result<()> {
+        set_aside.rejects.drain(..).try_for_each(|reject| self.reject(&reject, document))?;
+        self.rest.extend(set_aside);
+        Ok(())
     }
 
     fn lane<T: Send + 'static>(
@@ -116,7 +126,7 @@ impl Pile {
         let parts = iter::from_fn(move || sorted.take(size).transpose());
         let batches =
             ahead::map(parts, source.peers, move |records| Ok(decode(&records?, &prepare)?));
-        Ok(Box::new(batches.chain([Ok(Batch { events: Vec::new(), set_aside: self.unused })])))
+        Ok(Box::new(batches.chain([Ok(Batch { events: Vec::new(), set_aside: self.rest })])))
     }
 }
 

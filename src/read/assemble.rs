@@ -7,7 +7,8 @@ use hashbrown::HashMap;
 
 use super::limits::{EVENT_TRIPLES, Limit};
 use super::piece::{Block, Note, Piece};
-use super::{Document, ReadError, Reject};
+use super::resources::ldes;
+use super::{Document, Format, ReadError, Reject};
 use crate::model::{Event, Term, Triple, vocab};
 
 /// More notes than this in a row are not waiting for a neighbouring graph.
@@ -29,6 +30,7 @@ pub(crate) trait Outlet {
     fn undated(&mut self, reject: Reject);
     /// Notes that no neighbouring graph has a claim to.
     fn strays(&mut self, notes: Vec<Note>);
+    fn warn(&mut self, warning: String);
     fn fail(&mut self, error: ReadError);
 }
 
@@ -53,24 +55,37 @@ impl Assembler {
     pub(crate) fn push(&mut self, piece: Piece, outlet: &mut impl Outlet) {
         match piece {
             Piece::Note(note) => {
-                if self.notes.len() >= MOST_NOTES && self.is_between_resources(&note) {
+                if self.notes.len() >= MOST_NOTES
+                    && !self.document.is_framed
+                    && self.notes.last().is_some_and(|last| self.may_cut(last, &note))
+                {
                     self.finish(outlet);
                 }
                 self.notes.push(note);
             }
             Piece::Block(block) => self.add(block, outlet),
+            Piece::Event(line, event) => outlet.event(event, Spot { line, is_open: false }),
+            Piece::Boundary => self.end_message(outlet),
             Piece::Rejected(reject) => outlet.reject(*reject),
+            Piece::Warning(warning) => outlet.warn(warning),
         }
     }
 
-    fn is_between_resources(&self, next: &Note) -> bool {
+    /// Whether the description of a resource seems to end between two notes.
+    fn may_cut(&self, last: &Note, next: &Note) -> bool {
+        let (one, other) = (&last.triple, &next.triple);
+        let starts_again = || {
+            self.notes
+                .iter()
+                .find(|note| note.triple.subject == one.subject)
+                .is_some_and(|first| first.triple.predicate == other.predicate)
+        };
         self.notes.len() >= EVENT_TRIPLES
-            || self.notes.last().is_some_and(|last| {
-                let subject = &last.triple.subject;
-                *subject != next.triple.subject
-                    && subject.as_iri().is_some()
-                    && last.triple.object != next.triple.subject
-            })
+            || last.line != next.line
+                && one.object != other.subject
+                && other.object != one.subject
+                && (one.subject != other.subject
+                    || self.notes[0].triple.subject == one.subject && starts_again())
     }
 
     /// Closes the open graph, since nothing more about it is to come.
@@ -79,15 +94,53 @@ impl Assembler {
         self.close(outlet);
     }
 
+    /// A message with no graph is one event.
+    fn end_message(&mut self, outlet: &mut impl Outlet) {
+        let dating = &self.document.dating;
+        let mut dated =
+            self.notes.iter().map(|note| &note.triple).filter(|note| dating.is_about_time(note));
+        let first = dated.next();
+        // A line of JSON-LD may as well be a whole document.
+        let is_document = self.document.format == Format::JsonLd
+            && first.is_some_and(|first| {
+                dated
+                    .any(|other| other.predicate == first.predicate && other.object != first.object)
+            });
+        if let (None, [Note { line, triple }, ..]) = (&self.open, &self.notes[..])
+            && !is_document
+            && !self.notes.iter().any(|note| ldes::is_control(&note.triple))
+        {
+            let block = Block::new(*line, first.unwrap_or(triple).subject.clone(), Vec::new());
+            let triples = self.notes.drain(..).map(|note| note.triple).collect();
+            self.open = Some(Block { triples, is_delimited: true, ..block });
+        }
+        self.finish(outlet);
+    }
+
+    /// Gives out the descriptions that have ended, where a pipe brings resources and no graphs.
+    pub(crate) fn release_resources(&mut self, outlet: &mut impl Outlet) {
+        let tells_time = |note: &&Note| self.document.dating.is_about_time(&note.triple);
+        let Some(last) = self.notes.iter().rfind(tells_time).filter(|_| self.open.is_none()) else {
+            return;
+        };
+        let is_earlier =
+            |note: &Note| note.triple.predicate == last.triple.predicate && note.line < last.line;
+        let Some(earlier) = self.notes.iter().rposition(is_earlier) else { return };
+        if let Some(end) = (earlier + 1..self.notes.len())
+            .find(|&at| self.may_cut(&self.notes[at - 1], &self.notes[at]))
+        {
+            outlet.strays(self.notes.drain(..end).collect());
+        }
+    }
+
     /// Whether [`Self::finish`] would not find a graph without its time, or a time without its graph.
     pub(crate) fn is_at_rest(&self) -> bool {
         let dating = &self.document.dating;
         let notes: Vec<_> = self.notes.iter().map(|note| note.triple.clone()).collect();
+        let times = notes.iter().filter(|note| dating.is_about_time(note)).count();
         match &self.open {
-            None => !self.document.format.has_graphs(),
-            Some(block) if self.dated_at.is_some() => {
-                !notes.iter().any(|note| dating.is_about_time(note))
-            }
+            None => 0 < times && times < notes.len(),
+            Some(_) if self.dated_at.is_some() => times == 0,
             Some(block) => !matches!(dating.date(&block.name, &notes, &block.triples), Ok(None)),
         }
     }

@@ -84,7 +84,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl Writer<'_> {
-    pub(crate) fn value(&mut self, value: impl Serialize) {
+    fn value(&mut self, value: impl Serialize) {
         // Writing these types to memory cannot fail.
         _ = postcard::to_io(&value, &mut *self.bytes);
     }
@@ -112,7 +112,7 @@ impl Writer<'_> {
 }
 
 impl Reader<'_> {
-    pub(crate) fn value<T: DeserializeOwned>(&mut self) -> Option<T> {
+    fn value<T: DeserializeOwned>(&mut self) -> Option<T> {
         let value;
         (value, self.bytes) = postcard::take_from_bytes(self.bytes).ok()?;
         Some(value)
@@ -184,7 +184,8 @@ impl Stored for Piece {
                 writer.value(1_u8);
                 block.write(writer);
             }
-            Self::Rejected(reject) => writer.value((2_u8, reject)),
+            // Only statements are ever put aside to be joined later.
+            _ => writer.value(2_u8),
         }
     }
 
@@ -195,7 +196,7 @@ impl Stored for Piece {
                 triple: Triple::new(reader.term(None)?, reader.term(None)?, reader.term(None)?),
             }),
             1 => Self::Block(Block::read(reader)?),
-            _ => Self::Rejected(reader.value()?),
+            _ => Self::Boundary,
         })
     }
 }

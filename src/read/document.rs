@@ -1,10 +1,12 @@
 //! One file or pipe that is being read.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 use super::dating::Dating;
 use super::limits::Limit;
+use super::table::Table;
 use super::{Format, ReadError, Reject, TimePath, Unused};
 use crate::model::{Event, Term, Triple, vocab};
 
@@ -19,6 +21,11 @@ pub(crate) struct Document {
     /// The start of every blank node label, which sets them apart from other documents'.
     pub(crate) scope: String,
     pub(crate) dating: Dating,
+    /// Whether each record or message stands alone, so that no event spans two chunks.
+    pub(crate) is_framed: bool,
+    pub(crate) warnings: Vec<String>,
+    /// The mapping that was written for it, if it is a table that had none.
+    pub(crate) starter: Option<String>,
 }
 
 impl Document {
@@ -29,6 +36,23 @@ impl Document {
             Arc::make_mut(&mut document).dating.path = path.cloned();
         }
         document
+    }
+
+    /// Takes from a table what is said of the document as a whole.
+    pub(super) fn take_table(&mut self, mut table: Table) -> Arc<Table> {
+        self.is_framed = true;
+        self.warnings.append(&mut table.warnings);
+        self.starter = table.starter.take();
+        Arc::new(table)
+    }
+
+    /// The scope of the blank nodes in the record or message at `offset`.
+    pub(super) fn scope_at(&self, offset: u64) -> Cow<'_, str> {
+        if self.is_framed {
+            format!("{}m{offset}", self.scope).into()
+        } else {
+            self.scope.as_str().into()
+        }
     }
 
     /// The stream of the event `name`: that of its input, else the one in the `notes` about it.

@@ -97,13 +97,24 @@ pub struct SetAside {
     pub rejects: Vec<Reject>,
     /// The statements outside any event.
     pub unused: Option<Unused>,
+    /// What else the user may not expect, such as files in a folder that were passed over.
+    pub warnings: Vec<String>,
 }
 
 impl SetAside {
     /// Adds what was set aside later.
     pub fn extend(&mut self, later: Self) {
         self.rejects.extend(later.rejects);
+        later.warnings.into_iter().for_each(|warning| self.warn(warning));
         later.unused.into_iter().for_each(|unused| self.count(unused));
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        /// A folder could give one for each of its files.
+        const MOST: usize = 20;
+        if self.warnings.len() < MOST {
+            self.warnings.push(warning);
+        }
     }
 
     pub(crate) fn count(&mut self, more: Unused) {

@@ -2,11 +2,13 @@
 
 /// A line, a TriG statement or graph, a table row or a JSON record.
 pub const RECORD_BYTES: usize = 64 << 20;
+/// A document of RDF/XML, which is read whole.
+pub const XML_BYTES: usize = 512 << 20;
 /// An IRI or a literal.
 pub const TERM_BYTES: usize = 8 << 20;
 /// The triples of one event.
 pub const EVENT_TRIPLES: usize = 1_000_000;
-/// Brackets, triple terms or elements inside one another.
+/// Brackets, triple terms or JSON values inside one another.
 pub const NESTING: usize = 64;
 /// How many times its own size a compressed file may unpack to, past [`FREELY_UNPACKED_BYTES`].
 pub const UNPACKING_RATIO: u64 = 800;
@@ -23,6 +25,12 @@ pub enum Limit {
         RECORD_BYTES >> 20
     )]
     Record,
+    /// See [`XML_BYTES`].
+    #[error("RDF/XML is read whole, up to a limit of {} MiB; convert it to Turtle", XML_BYTES >> 20)]
+    Xml,
+    /// XML entities that stand for far more than the document.
+    #[error("its entities pass the limit: they expand to many times the document's size")]
+    Entities,
     /// See [`TERM_BYTES`].
     #[error("a term passes the limit of {} MiB", TERM_BYTES >> 20)]
     Term,

@@ -1,14 +1,25 @@
 //! What a parser finds, before it is known which event it belongs to.
 
 use super::Reject;
-use crate::model::{Term, Triple};
+use crate::model::{Event, Term, Triple};
 
 /// A part of a document.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Piece {
     Note(Note),
     Block(Block),
+    /// A record that is an event by itself, and its line.
+    Event(u64, Event),
+    /// The end of a record that is a document of its own.
+    Boundary,
     Rejected(Box<Reject>),
+    Warning(String),
+}
+
+impl Piece {
+    pub(crate) fn into_note(self) -> Option<Note> {
+        if let Self::Note(note) = self { Some(note) } else { None }
+    }
 }
 
 /// A statement in the default graph.

@@ -2,7 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Kind, Repr, Term, Xsd};
+use super::{Kind, Repr, Term, Xsd, inline};
+use crate::model::Timestamp;
 
 /// A text and the hash that its term would have.
 #[derive(Clone, Copy)]
@@ -29,9 +30,17 @@ impl Term {
     pub(crate) fn of_known_datatype(value: &str, datatype: &str) -> Option<Self> {
         Some(Self::xsd(value, Xsd::from_iri(datatype)?))
     }
-}
 
-impl Term {
+    /// The `xsd:decimal` that a cast makes of `text`, if that is spelled plainly.
+    #[inline]
+    pub(crate) fn of_plain_decimal(text: &str) -> Option<Self> {
+        let (mut digits, mut decimals) = inline::decimal(text)?;
+        while decimals > 0 && digits % 10 == 0 {
+            (digits, decimals) = (digits / 10, decimals - 1);
+        }
+        Some(Self(Repr::Decimal { digits, decimals }))
+    }
+
     /// A number that no other term has, if this one is pinned.
     #[inline]
     pub(crate) fn pinned_address(&self) -> Option<usize> {
@@ -41,5 +50,13 @@ impl Term {
             }
             _ => None,
         }
+    }
+}
+
+impl Timestamp {
+    /// The value of an `xsd:dateTime` in its usual spelling.
+    #[inline]
+    pub(crate) fn of_plain_text(text: &str) -> Option<Self> {
+        Some(Self::parse_plain(text)?.0)
     }
 }

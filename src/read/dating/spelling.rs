@@ -38,13 +38,6 @@ pub(crate) enum Misspelled {
     Ambiguous,
 }
 
-/// A date with or without a time of day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Spelled {
-    pub(crate) timestamp: Timestamp,
-    pub(crate) has_clock: bool,
-}
-
 /// Reads a literal of any datatype as a date, a time or an epoch number.
 pub(super) fn of_term(term: &Term, order: Option<DateOrder>) -> Result<Timestamp, Misspelled> {
     let text = match term.view() {
@@ -53,10 +46,18 @@ pub(super) fn of_term(term: &Term, order: Option<DateOrder>) -> Result<Timestamp
         _ => return Err(Misspelled::Unknown),
     };
     // Some published data sets repeat the datatype inside the quotes.
-    let text = text.split("^^").next().unwrap_or_default().trim();
+    of_text(text.split("^^").next().unwrap_or_default().trim(), order)
+}
+
+/// Reads a date, a time or an epoch number.
+#[inline]
+pub(crate) fn of_text(text: &str, order: Option<DateOrder>) -> Result<Timestamp, Misspelled> {
+    if let Some(timestamp) = Timestamp::of_plain_text(text) {
+        return Ok(timestamp);
+    }
     match compact(text).or_else(|| epoch(text)) {
         Some(timestamp) => Ok(timestamp),
-        None => date(text, order).map(|spelled| spelled.timestamp),
+        None => date(text, order),
     }
 }
 
@@ -94,11 +95,11 @@ fn compact(text: &str) -> Option<Timestamp> {
             format!("{day}T{clock}{}", &text[at + 6..])
         }
     };
-    Some(date(&full, None).ok()?.timestamp)
+    date(&full, None).ok()
 }
 
 /// Reads a date in numbers or with an English month, then any time of day and zone.
-pub(crate) fn date(text: &str, order: Option<DateOrder>) -> Result<Spelled, Misspelled> {
+pub(crate) fn date(text: &str, order: Option<DateOrder>) -> Result<Timestamp, Misspelled> {
     let mut cursor = Cursor(text.as_bytes());
     let days = cursor.days().ok_or(Misspelled::Unknown)?;
     let (micros, offset) = cursor.clock_and_zone().ok_or(Misspelled::Unknown)?;
@@ -110,8 +111,7 @@ pub(crate) fn date(text: &str, order: Option<DateOrder>) -> Result<Spelled, Miss
         (Days::Either([a, b]), None) => a.or(b),
     };
     let midnight = i64::from(day.ok_or(Misspelled::Unknown)?.to_epoch_days()) * 86_400_000_000;
-    let timestamp = Timestamp { local: Time(midnight + micros.unwrap_or(0)), offset };
-    Ok(Spelled { timestamp, has_clock: micros.is_some() })
+    Ok(Timestamp { local: Time(midnight + micros), offset })
 }
 
 enum Days {
@@ -206,11 +206,10 @@ impl<'a> Cursor<'a> {
         }))
     }
 
-    /// Microseconds since midnight and minutes east of UTC, each if it is there, to the text's end.
-    fn clock_and_zone(&mut self) -> Option<(Option<i64>, Option<i16>)> {
+    /// Microseconds since midnight and any minutes east of UTC, to the text's end.
+    fn clock_and_zone(&mut self) -> Option<(i64, Option<i16>)> {
         self.skip(b"Tt ,:_");
-        let micros =
-            if self.0.first().is_some_and(u8::is_ascii_digit) { Some(self.clock()?) } else { None };
+        let micros = if self.0.first().is_some_and(u8::is_ascii_digit) { self.clock()? } else { 0 };
         self.skip(b" ");
         let mut offset = self.keyword(&["z", "utc", "gmt"]).map(|_| 0);
         if let [sign] = self.skip(b"+-") {

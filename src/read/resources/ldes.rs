@@ -6,7 +6,7 @@ const LDES: &str = "https://w3id.org/ldes#";
 const TREE: &str = "https://w3id.org/tree#";
 
 /// Whether `triple` is about the stream and its pages rather than about a member.
-pub(super) fn is_control(triple: &Triple) -> bool {
+pub(crate) fn is_control(triple: &Triple) -> bool {
     let is_own = |term: &Term| {
         term.as_iri().is_some_and(|iri| iri.starts_with(LDES) || iri.starts_with(TREE))
     };

@@ -4,6 +4,7 @@
 //! neighbours, such as its result and its sensor.
 
 pub(crate) mod ldes;
+mod reuse;
 mod shelf;
 
 use std::collections::VecDeque;
@@ -53,7 +54,7 @@ impl Resources {
     pub(crate) fn new(document: Arc<Document>) -> Self {
         Self {
             document,
-            shelf: Shelf::new(),
+            shelf: Shelf::default(),
             statuses: Vec::new(),
             timestamp_path: None,
             members: Vec::new(),
@@ -62,22 +63,29 @@ impl Resources {
 
     /// Takes all the notes about each of their subjects, in any order.
     pub(crate) fn describe(&mut self, notes: Vec<Note>) -> io::Result<()> {
-        let (mut places, mut descriptions) = (HashMap::new(), Vec::new());
-        for Note { line, triple } in notes {
-            let place = *places.entry(triple.subject.clone()).or_insert_with(|| {
-                descriptions.push(Block::new(line, triple.subject.clone(), Vec::new()));
-                descriptions.len() - 1
-            });
-            if ldes::is_timestamp_path(&triple) {
-                self.timestamp_path = Some(triple.object.clone());
-            } else if ldes::is_membership(&triple) {
-                self.members.push(triple.object.clone());
+        let (mut places, mut subjects) = (HashMap::new(), Vec::<Vec<Note>>::new());
+        for note in notes {
+            if ldes::is_timestamp_path(&note.triple) {
+                self.timestamp_path = Some(note.triple.object.clone());
+            } else if ldes::is_membership(&note.triple) {
+                self.members.push(note.triple.object.clone());
             }
-            descriptions[place].triples.push(triple);
+            let place = *places.entry(note.triple.subject.clone()).or_insert(subjects.len());
+            subjects.resize_with(subjects.len().max(place + 1), Vec::new);
+            subjects[place].push(note);
         }
-        for description in descriptions {
-            self.shelf.put(&description)?;
-            self.statuses.push(Status::Unused);
+        for notes in subjects {
+            let (mut start, ends) =
+                (0, reuse::starts(&self.document, &notes).into_iter().chain([notes.len()]));
+            let mut notes = notes.into_iter().peekable();
+            for end in ends {
+                let Some(first) = notes.peek() else { break };
+                let block = Block::new(first.line, first.triple.subject.clone(), Vec::new());
+                let triples = notes.by_ref().take(end - start).map(|note| note.triple).collect();
+                self.shelf.push(Block { triples, ..block })?;
+                self.statuses.push(Status::Unused);
+                start = end;
+            }
         }
         Ok(())
     }
@@ -127,14 +135,22 @@ impl Resources {
         Ok((more, places))
     }
 
-    /// Gives out the events, and returns what is left. If there `are_others`, in graphs, then a
-    /// property that only sounds like a time makes no event.
+    /// Whether all statements are in events' own descriptions, so that no others could change them.
+    pub(crate) fn is_self_contained(&mut self) -> io::Result<bool> {
+        for place in self.with(Status::Used) {
+            if self.shelf.get(place)?.name.as_iri().is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(self.statuses.iter().all(|status| matches!(status, Status::Event | Status::Used)))
+    }
+
+    /// Gives out the events that were found, and returns what is left.
     pub(crate) fn finish(
         mut self,
         are_others: bool,
         outlet: &mut impl Outlet,
     ) -> io::Result<Option<Unused>> {
-        self.find_events(are_others)?;
         let are_any = are_others || self.statuses.contains(&Status::Event);
         self.find_their_like()?;
         let links = self.take_links()?;
@@ -160,7 +176,9 @@ impl Resources {
         (0..self.shelf.len()).filter(|&place| self.statuses[place] == status).collect()
     }
 
-    fn find_events(&mut self, are_others: bool) -> io::Result<()> {
+    /// Finds the resources with a time. If there `are_others`, in graphs, then a property that only
+    /// sounds like a time makes no event.
+    pub(crate) fn find_events(&mut self, are_others: bool) -> io::Result<()> {
         for place in 0..self.shelf.len() {
             if self.statuses[place] != Status::Unused {
                 continue;
@@ -206,7 +224,8 @@ impl Resources {
     /// A resource of the same class as an event, or with no class and only the properties of
     /// events, is one that lacks its time. It must be reported, not merged into its neighbours.
     fn find_their_like(&mut self) -> io::Result<()> {
-        let (unused, mut marks) = (self.with(Status::Unused), HashSet::new());
+        let (unused, mut marks, mut referred) =
+            (self.with(Status::Unused), HashSet::new(), HashSet::new());
         let mark = |triple: &Triple| {
             if triple.predicate == *vocab::rdf::TYPE {
                 triple.object.clone()
@@ -215,11 +234,8 @@ impl Resources {
             }
         };
         for place in self.with(Status::Event).into_iter().filter(|_| !unused.is_empty()) {
-            marks.extend(self.shelf.get(place)?.triples.iter().map(mark));
-        }
-        let mut referred = HashSet::new();
-        for place in self.with(Status::Event).into_iter().filter(|_| !unused.is_empty()) {
             let description = self.shelf.get(place)?;
+            marks.extend(description.triples.iter().map(mark));
             referred.extend(
                 description.triples.iter().filter_map(|triple| self.shelf.place(&triple.object)),
             );
@@ -251,7 +267,7 @@ impl Resources {
                 }
             }
             if rest.triples.len() < description.triples.len() {
-                self.shelf.put(&rest)?;
+                self.shelf.replace(place, rest)?;
             }
         }
         links.sort_by_key(|link| link.0);

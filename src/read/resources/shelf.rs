@@ -1,32 +1,38 @@
 //! The descriptions of resources, by subject. Past a size they are kept in a temporary file.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use tempfile::SpooledTempFile;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::model::Term;
 use crate::read::codec::Stored;
 use crate::read::piece::Block;
 
-const BYTES_IN_MEMORY: usize = 64 << 20;
-const BYTES_PER_WRITE: usize = 1 << 16;
+const TRIPLES_IN_MEMORY: usize = 1 << 18;
+/// Descriptions are mostly asked for in the order in which they were put.
+const PAGE_BYTES: usize = 8 << 10;
 /// Sensors and the like are asked for by event after event.
-const MOST_DECODED_TRIPLES: usize = 1 << 16;
+const MOST_DECODED_TRIPLES: usize = 1 << 14;
 
 /// Each description is a [`Block`] named by its subject, and is known by its place on the shelf.
+#[derive(Default)]
 pub(super) struct Shelf {
-    file: SpooledTempFile,
-    written: u64,
-    unwritten: Vec<u8>,
-    spans: Vec<Range<u64>>,
+    slots: Vec<Slot>,
     /// By a hash too long to collide, which is far smaller than the subject.
     places: HashMap<[u8; 16], u32>,
+    held_triples: usize,
+    pages: Pages,
     decoded: HashMap<usize, Rc<Block>>,
     decoded_triples: usize,
+}
+
+enum Slot {
+    Held(Rc<Block>),
+    Filed { start: u64, length: u32 },
 }
 
 fn key(subject: &Term) -> Option<[u8; 16]> {
@@ -35,61 +41,48 @@ fn key(subject: &Term) -> Option<[u8; 16]> {
 }
 
 impl Shelf {
-    pub(super) fn new() -> Self {
-        Self {
-            file: tempfile::spooled_tempfile(BYTES_IN_MEMORY),
-            written: 0,
-            unwritten: Vec::new(),
-            spans: Vec::new(),
-            places: HashMap::new(),
-            decoded: HashMap::new(),
-            decoded_triples: 0,
-        }
-    }
-
     pub(super) fn len(&self) -> usize {
-        self.spans.len()
+        self.slots.len()
     }
 
+    /// The place of the first description of `subject`.
     pub(super) fn place(&self, subject: &Term) -> Option<usize> {
         self.places.get(&key(subject)?).map(|&place| place as usize)
     }
 
-    /// Adds a description, or replaces the one of the same subject.
-    pub(super) fn put(&mut self, description: &Block) -> io::Result<()> {
-        let start = self.written + self.unwritten.len() as u64;
-        description.encode(&mut self.unwritten);
-        let span = start..self.written + self.unwritten.len() as u64;
-        if let Some(place) = self.place(&description.name) {
-            self.decoded.remove(&place);
-            self.spans[place] = span;
-        } else {
-            self.places.extend(key(&description.name).map(|key| (key, self.spans.len() as u32)));
-            self.spans.push(span);
+    pub(super) fn push(&mut self, description: Block) -> io::Result<()> {
+        if let Some(key) = key(&description.name) {
+            self.places.entry(key).or_insert(self.slots.len() as u32);
         }
-        if self.unwritten.len() >= BYTES_PER_WRITE {
-            self.file.seek(SeekFrom::Start(self.written))?;
-            self.file.write_all(&self.unwritten)?;
-            self.written += self.unwritten.len() as u64;
-            self.unwritten.clear();
-        }
+        let slot = self.store(description)?;
+        self.slots.push(slot);
         Ok(())
     }
 
-    pub(super) fn get(&mut self, place: usize) -> io::Result<Rc<Block>> {
-        if let Some(description) = self.decoded.get(&place) {
-            return Ok(description.clone());
+    pub(super) fn replace(&mut self, place: usize, description: Block) -> io::Result<()> {
+        self.decoded.remove(&place);
+        self.slots[place] = self.store(description)?;
+        Ok(())
+    }
+
+    fn store(&mut self, description: Block) -> io::Result<Slot> {
+        if self.held_triples < TRIPLES_IN_MEMORY {
+            self.held_triples += description.triples.len();
+            return Ok(Slot::Held(description.into()));
         }
-        let Range { start, end } = self.spans[place];
-        let description = Rc::new(match start.checked_sub(self.written) {
-            Some(start) => Block::decode(&self.unwritten[start as usize..])?,
-            None => {
-                let mut bytes = vec![0; (end - start) as usize];
-                self.file.seek(SeekFrom::Start(start))?;
-                self.file.read_exact(&mut bytes)?;
-                Block::decode(&bytes)?
-            }
-        });
+        let span = self.pages.append(|bytes| description.encode(bytes))?;
+        Ok(Slot::Filed {
+            start: span.start,
+            length: u32::try_from(span.end - span.start).map_err(io::Error::other)?,
+        })
+    }
+
+    pub(super) fn get(&mut self, place: usize) -> io::Result<Rc<Block>> {
+        let (start, length) = match (&self.slots[place], self.decoded.get(&place)) {
+            (Slot::Held(description), _) | (_, Some(description)) => return Ok(description.clone()),
+            (&Slot::Filed { start, length }, None) => (start, length as usize),
+        };
+        let description = Rc::new(Block::decode(self.pages.read(start, length)?)?);
         if self.decoded_triples > MOST_DECODED_TRIPLES {
             self.decoded.clear();
             self.decoded_triples = 0;
@@ -97,5 +90,50 @@ impl Shelf {
         self.decoded_triples += 1 + description.triples.len();
         self.decoded.insert(place, description.clone());
         Ok(description)
+    }
+}
+
+/// A temporary file with a buffer for appending and one for reading.
+#[derive(Default)]
+struct Pages {
+    file: Option<File>,
+    written: u64,
+    unwritten: Vec<u8>,
+    page: Vec<u8>,
+    page_start: u64,
+}
+
+impl Pages {
+    fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<Range<u64>> {
+        let start = self.written + self.unwritten.len() as u64;
+        write(&mut self.unwritten);
+        let end = self.written + self.unwritten.len() as u64;
+        if self.unwritten.len() >= 8 * PAGE_BYTES {
+            let file = match &mut self.file {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile()?),
+            };
+            file.seek(SeekFrom::Start(self.written))?;
+            file.write_all(&self.unwritten)?;
+            self.unwritten.clear();
+            self.written = end;
+        }
+        Ok(start..end)
+    }
+
+    /// Bytes that begin with the `length` bytes at `start`.
+    fn read(&mut self, start: u64, length: usize) -> io::Result<&[u8]> {
+        let Some(file) = self.file.as_mut().filter(|_| start < self.written) else {
+            return Ok(&self.unwritten[(start - self.written) as usize..]);
+        };
+        if start < self.page_start
+            || start + length as u64 > self.page_start + self.page.len() as u64
+        {
+            self.page.resize(length.max(PAGE_BYTES).min((self.written - start) as usize), 0);
+            self.page_start = start;
+            file.seek(SeekFrom::Start(start))?;
+            file.read_exact(&mut self.page)?;
+        }
+        Ok(&self.page[(start - self.page_start) as usize..])
     }
 }

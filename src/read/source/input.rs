@@ -9,13 +9,15 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use crate::model::Term;
-use crate::read::{Format, ReadError};
+use crate::read::{Format, Mapping, ReadError};
 
 /// A file, a folder, standard input or bytes in memory, and the stream that its events are on.
 #[derive(Clone, Debug)]
 pub struct Input {
     /// The stream's IRI, unless it is the default one.
     pub stream: Option<Term>,
+    /// How to make events of its tables, unless that is as for all inputs.
+    pub mapping: Option<Mapping>,
     place: Place,
 }
 
@@ -34,23 +36,24 @@ pub(crate) struct Origin {
     pub(super) format: Option<Format>,
     /// Unknown for a pipe.
     pub(crate) size: Option<u64>,
+    pub(super) warning: Option<String>,
 }
 
 impl Input {
     /// A file, or a folder whose files are read in the order of their paths.
     pub fn path(path: impl Into<PathBuf>) -> Self {
-        Self { stream: None, place: Place::Path(path.into()) }
+        Self { stream: None, mapping: None, place: Place::Path(path.into()) }
     }
 
     /// Standard input.
     pub fn stdin() -> Self {
-        Self { stream: None, place: Place::Stdin }
+        Self { stream: None, mapping: None, place: Place::Stdin }
     }
 
     /// A document in memory, which messages call `name`.
     pub fn bytes(name: &str, format: Format, bytes: impl AsRef<[u8]>) -> Self {
         let place = Place::Memory { name: name.into(), format, bytes: bytes.as_ref().into() };
-        Self { stream: None, place }
+        Self { stream: None, mapping: None, place }
     }
 
     /// The same input on the stream with this IRI.
@@ -81,7 +84,7 @@ impl Input {
         matches!(self.place, Place::Stdin)
     }
 
-    pub(crate) fn origins(&self) -> Result<Vec<Origin>, ReadError> {
+    pub(super) fn origins(&self) -> Result<Vec<Origin>, ReadError> {
         let (name, format, size) = match &self.place {
             Place::Path(path) if path.is_dir() => return folder(path),
             Place::Path(path) => return Ok(vec![file(path)?]),
@@ -90,7 +93,7 @@ impl Input {
                 (name.clone(), Some(*format), Some(bytes.len() as u64))
             }
         };
-        Ok(vec![Origin { name, place: self.place.clone(), format, size }])
+        Ok(vec![Origin { name, place: self.place.clone(), format, size, warning: None }])
     }
 }
 
@@ -124,7 +127,13 @@ fn file(path: &Path) -> Result<Origin, ReadError> {
         _ => ReadError::Io { file: name.clone(), cause },
     })?;
     let size = metadata.is_file().then_some(metadata.len());
-    Ok(Origin { name, place: Place::Path(path.into()), format: Format::from_path(path), size })
+    Ok(Origin {
+        name,
+        place: Place::Path(path.into()),
+        format: Format::from_path(path),
+        size,
+        warning: None,
+    })
 }
 
 /// The files below `path` whose names tell a format. Hidden ones are other programs' business.
@@ -134,19 +143,29 @@ fn folder(path: &Path) -> Result<Vec<Origin>, ReadError> {
         .filter_entry(|entry| {
             entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
         });
-    let mut origins = Vec::new();
+    let (mut origins, mut others) = (Vec::new(), Vec::new());
     for entry in entries {
         let entry = entry.map_err(|error| ReadError::Io {
             file: name.clone(),
             cause: io::Error::other(error),
         })?;
-        if entry.file_type().is_file() && Format::from_path(entry.path()).is_some() {
-            origins.push(file(entry.path())?);
+        match Format::from_path(entry.path()) {
+            _ if !entry.file_type().is_file() => {}
+            Some(_) => origins.push(file(entry.path())?),
+            None => others.push(entry.into_path()),
         }
     }
-    if origins.is_empty() {
+    let Some(first) = origins.first_mut() else {
         let reason = "no file in this folder has a known extension, such as .trig, .nq or .csv";
         return Err(ReadError::Unusable { file: name, reason: reason.into() });
-    }
+    };
+    first.warning = others.first().map(|other| {
+        let more = if others.len() > 1 {
+            format!(" and {} more", others.len() - 1)
+        } else {
+            String::new()
+        };
+        format!("passed over {}{more} with no known extension", other.display())
+    });
     Ok(origins)
 }

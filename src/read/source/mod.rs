@@ -1,27 +1,23 @@
 //! From inputs to chunks of whole records.
 
 mod bytes;
+mod cutter;
 mod input;
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::sync::Arc;
 use std::{mem, vec};
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
 pub use self::bytes::Progress;
+use self::cutter::Cutter;
 pub use self::input::Input;
 pub(crate) use self::input::Origin;
-use super::dating::Dating;
-use super::limits::{Limit, RECORD_BYTES};
-use super::syntax::{Layout, Splitter};
+use super::syntax::Layout;
 use super::{Document, Format, Options, ReadError};
-use crate::model::{Term, mix};
+use crate::model::{Term, vocab};
 
-/// The start of a document, from which its format and the scope of its blank nodes are taken.
-const HEAD_BYTES: usize = 64 << 10;
-/// What a full pipe holds on Linux.
-const PIPE_BYTES: usize = 64 << 10;
+/// The bytes in a chunk: few enough to stay in a core's cache, and enough to be worth a job.
+pub(crate) const CHUNK_BYTES: usize = 1 << 20;
 
 /// Whole records of one document, which can be parsed apart from all others.
 pub(crate) struct Chunk {
@@ -46,6 +42,25 @@ pub(crate) enum Ending {
     End,
 }
 
+/// The start of a document, from which it is learned how to read the rest.
+pub(super) struct Head<'a> {
+    pub(super) bytes: &'a [u8],
+    /// Whether this is the whole document.
+    pub(super) is_all: bool,
+    /// Whether it is as long as a head gets. A pipe's may be a single line.
+    pub(super) is_full: bool,
+    pub(super) options: &'a Options,
+    pub(super) writes_starter: bool,
+    origin: &'a Origin,
+}
+
+impl Head<'_> {
+    /// The document from its start again, unless it is a pipe.
+    pub(super) fn reopen(&self) -> Option<impl Read + use<>> {
+        self.origin.size.and_then(|_| bytes::open(self.origin, &Progress::default()).ok())
+    }
+}
+
 /// The documents of one input, and how to read them.
 #[derive(Clone)]
 pub(crate) struct Source {
@@ -56,18 +71,35 @@ pub(crate) struct Source {
     pub(crate) peers: usize,
     pub(crate) stream: Term,
     pub(crate) options: Options,
+    /// Whether a table with no mapping is read by one that is written for it.
+    pub(crate) writes_starter: bool,
     pub(crate) chunk_bytes: usize,
     pub(crate) progress: Progress,
 }
 
 impl Source {
+    /// The source of an input that is read alone.
+    pub(crate) fn new(input: &Input, options: &Options) -> Result<Self, ReadError> {
+        let mapping = input.mapping.clone().or_else(|| options.mapping.clone());
+        Ok(Self {
+            origins: input.origins()?,
+            position: 0,
+            peers: 1,
+            stream: input.stream.as_ref().unwrap_or(&vocab::fyke::INPUT).pin(),
+            options: Options { mapping, ..options.clone() },
+            writes_starter: false,
+            chunk_bytes: CHUNK_BYTES,
+            progress: Progress::default(),
+        })
+    }
+
     pub(crate) fn is_pipe(&self) -> bool {
         self.origins.iter().any(|origin| origin.size.is_none())
     }
 
-    /// Whether the names of the files leave room for named graphs in all of them.
-    pub(crate) fn may_have_graphs(&self) -> bool {
-        self.origins.iter().filter_map(|origin| self.format_of(origin)).all(Format::has_graphs)
+    /// Whether some file is in a format with no graphs, so that its events may lie all over it.
+    pub(crate) fn has_plain_triples(&self) -> bool {
+        self.origins.iter().filter_map(|origin| self.format_of(origin)).any(Format::is_triples)
     }
 
     fn format_of(&self, origin: &Origin) -> Option<Format> {
@@ -114,127 +146,5 @@ impl Iterator for Chunks {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.advance().inspect_err(|_| self.waiting = vec::IntoIter::default()).transpose()
-    }
-}
-
-/// The bytes of a document that are not in a chunk yet.
-struct Unread {
-    name: Arc<str>,
-    reader: Box<dyn Read + Send>,
-    is_pipe: bool,
-    bytes: Vec<u8>,
-    is_all: bool,
-    line: u64,
-    offset: u64,
-}
-
-impl Unread {
-    /// Reads until `wanted` bytes are at hand, or a pipe has no more for now.
-    fn fill(&mut self, wanted: usize) -> Result<(), ReadError> {
-        self.try_fill(wanted).map_err(|cause| match cause.downcast::<Limit>() {
-            Ok(limit) => self.refuse(limit),
-            Err(cause) => ReadError::Io { file: self.name.clone(), cause },
-        })
-    }
-
-    fn try_fill(&mut self, wanted: usize) -> io::Result<()> {
-        while !self.is_all && self.bytes.len() < wanted {
-            let held = self.bytes.len();
-            if self.is_pipe {
-                self.bytes.resize(held + PIPE_BYTES, 0);
-                let count = self.reader.read(&mut self.bytes[held..])?;
-                self.bytes.truncate(held + count);
-                self.is_all = count == 0;
-                if count < PIPE_BYTES || held < PIPE_BYTES {
-                    break;
-                }
-            } else {
-                self.bytes.reserve_exact(wanted - held);
-                (&mut self.reader).take((wanted - held) as u64).read_to_end(&mut self.bytes)?;
-                self.is_all = self.bytes.len() < wanted;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reads on because the bytes at hand are not enough. Doubling keeps all rescans linear.
-    fn grow(&mut self) -> Result<(), ReadError> {
-        if self.bytes.len() > RECORD_BYTES {
-            return Err(self.refuse(Limit::Record));
-        }
-        self.fill((2 * self.bytes.len()).clamp(1, RECORD_BYTES + 1))
-    }
-
-    fn refuse(&self, limit: Limit) -> ReadError {
-        ReadError::Limit { file: self.name.clone(), line: self.line, limit }
-    }
-}
-
-/// Cuts one document.
-struct Cutter {
-    document: Arc<Document>,
-    splitter: Splitter,
-    unread: Unread,
-}
-
-impl Cutter {
-    fn open(origin: &Origin, source: &Source, ordinal: u64) -> Result<Self, ReadError> {
-        let name = origin.name.clone();
-        let reader = bytes::open(origin, &source.progress)
-            .map_err(|cause| ReadError::Io { file: name.clone(), cause })?;
-        let is_pipe = origin.size.is_none();
-        let mut unread =
-            Unread { name, reader, is_pipe, bytes: Vec::new(), is_all: false, line: 1, offset: 0 };
-        unread.fill(HEAD_BYTES)?;
-        // A file's contents keep its blank nodes apart from another run's, in an archive.
-        let head = if is_pipe { &[][..] } else { &unread.bytes };
-        let scope = xxh3_64_with_seed(head, mix(source.position as u64, ordinal)) >> 16;
-        let format = loop {
-            match source.format_of(origin).or_else(|| Format::sniff(&unread.bytes, unread.is_all)) {
-                Some(format) => break format,
-                None => unread.grow()?,
-            }
-        };
-        let document = Document {
-            ordinal,
-            name: origin.name.clone(),
-            format,
-            stream: source.stream.clone(),
-            scope: format!("b{scope:012x}"),
-            dating: Dating::new(&source.options),
-        };
-        Ok(Self { splitter: Splitter::new(&document), document: Arc::new(document), unread })
-    }
-
-    fn cut(&mut self, chunk_bytes: usize) -> Result<Chunk, ReadError> {
-        let unread = &mut self.unread;
-        if !unread.is_pipe {
-            unread.fill(chunk_bytes)?;
-        }
-        // More than a chunk is at hand only if chunks are smaller than the head.
-        let mut window = chunk_bytes;
-        let (length, layout) = loop {
-            let visible = &unread.bytes[..window.min(unread.bytes.len())];
-            let sees_all = visible.len() == unread.bytes.len();
-            match self.splitter.split(visible, unread.is_all && sees_all) {
-                Some(cut) => break cut,
-                None if sees_all => unread.grow()?,
-                None => {}
-            }
-            window = window.saturating_mul(2);
-        };
-        let mut rest = Vec::with_capacity(if unread.is_pipe { 0 } else { chunk_bytes });
-        rest.extend_from_slice(&unread.bytes[length..]);
-        let mut bytes = mem::replace(&mut unread.bytes, rest);
-        bytes.truncate(length);
-        let ending = match unread.bytes.trim_ascii_start() {
-            [] if unread.is_all => Ending::End,
-            [] => Ending::Pause,
-            _ => Ending::MidRecord,
-        };
-        let (line, offset) = (unread.line, unread.offset);
-        unread.line += super::syntax::count_lines(&bytes);
-        unread.offset += length as u64;
-        Ok(Chunk { document: self.document.clone(), bytes, layout, line, offset, ending })
     }
 }

@@ -5,18 +5,20 @@ use std::borrow::Cow;
 use std::mem;
 
 use memchr::{memchr, memchr2, memmem};
-use oxrdf::{BlankNodeRef, GraphNameRef, Literal};
+use oxrdf::Literal;
 
+use super::messages;
+use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms, check_size};
 use crate::model::{Term, Triple};
-use crate::read::Document;
 use crate::read::limits::{Limit, NESTING};
 use crate::read::piece::{Block, Note, Piece};
 use crate::read::source::Chunk;
 
 pub(super) fn parse(chunk: &Chunk, terms: &mut Terms, emit: &mut impl FnMut(Piece)) {
     let document = &*chunk.document;
-    let mut scanner = Scanner { terms, scope: &document.scope, subject: None, graph: None };
+    let mut scanner =
+        Scanner { terms, scope: document.scope_at(chunk.offset), subject: None, graph: None };
     let mut blocks = Blocks { open: None, usual_size: 4, emit };
     let (mut rest, mut line) = (&chunk.bytes[..], chunk.line);
     // The part of `rest` that is known to be UTF-8.
@@ -33,7 +35,14 @@ pub(super) fn parse(chunk: &Chunk, terms: &mut Terms, emit: &mut impl FnMut(Piec
             }
             None => {
                 let length = line_length(rest);
-                match parse_in_full(&rest[..length], document, scanner.terms) {
+                match parse_in_full(&rest[..length], &scanner.scope, scanner.terms) {
+                    Err(_) if document.is_framed && messages::is_delimiter(&rest[..length]) => {
+                        blocks.close();
+                        (blocks.emit)(Piece::Boundary);
+                        let next = chunk.offset + (chunk.bytes.len() - rest.len() + length) as u64;
+                        (scanner.scope, scanner.subject, scanner.graph) =
+                            (document.scope_at(next), None, None);
+                    }
                     Ok(None) => {}
                     Ok(Some((triple, graph))) => blocks.add(line, triple, graph.as_ref()),
                     Err(reason) => {
@@ -67,10 +76,10 @@ fn line_length(bytes: &[u8]) -> usize {
 #[cold]
 fn parse_in_full(
     line: &[u8],
-    document: &Document,
+    scope: &str,
     terms: &mut Terms,
 ) -> Result<Option<(Triple, Option<Term>)>, Invalid> {
-    if let [] | [b'#', ..] = line.trim_ascii_start() {
+    if matches!(line.trim_ascii_start(), [] | [b'#', ..]) || messages::is_version(line) {
         return Ok(None);
     }
     if memmem::find_iter(line, b"<<(").count() > NESTING {
@@ -80,15 +89,8 @@ fn parse_in_full(
     let Some(quad) = quads.map_err(|error| error.message().to_owned())?.pop() else {
         return Ok(None);
     };
-    let label = &mut |terms: &mut Terms, node: BlankNodeRef<'_>| {
-        terms.blank(&document.scope, node.as_str())
-    };
-    let graph = match quad.graph_name.as_ref() {
-        GraphNameRef::NamedNode(node) => Some(terms.term(node.into(), label)?),
-        GraphNameRef::BlankNode(node) => Some(terms.term(node.into(), label)?),
-        GraphNameRef::DefaultGraph => None,
-    };
-    Ok(Some((terms.triple(quad.as_ref().into(), label)?, graph)))
+    let labels = &mut Labels::new(scope, 0, line);
+    Ok(Some((terms.triple(quad.as_ref().into(), labels)?, graph_name(&quad, labels, terms)?)))
 }
 
 /// Gathers the consecutive quads of each graph.
@@ -143,7 +145,7 @@ impl Seen<'_> {
 /// where it cannot vouch for the line.
 struct Scanner<'a> {
     terms: &'a mut Terms,
-    scope: &'a str,
+    scope: Cow<'a, str>,
     subject: Option<Seen<'a>>,
     graph: Option<Seen<'a>>,
 }
@@ -224,7 +226,8 @@ impl<'a> Scanner<'a> {
         let text = text.strip_prefix("_:")?;
         let (label, rest) = split_word(text, b"_-")?;
         let is_whole = rest.starts_with([' ', '\t']) && !label.starts_with('-');
-        (is_whole && check_size(label).is_ok()).then(|| (self.terms.blank(self.scope, label), rest))
+        (is_whole && check_size(label).is_ok())
+            .then(|| (self.terms.blank(&self.scope, label), rest))
     }
 
     #[inline]

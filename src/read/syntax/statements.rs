@@ -12,6 +12,8 @@ use crate::read::limits::{Limit, NESTING};
 pub(super) struct Statement {
     pub(super) span: Range<usize>,
     pub(super) is_directive: bool,
+    /// Whether it ends a message.
+    pub(super) is_delimiter: bool,
     /// The place of a graph's opening brace, counted from the statement's start.
     pub(super) opening: Option<usize>,
     /// Why a parser must not see it: it would wait for more, misread it, or recurse too deeply.
@@ -40,13 +42,18 @@ pub(super) fn next(text: &[u8], from: usize, is_all: bool) -> Option<Statement> 
     let mut scan = Scan { text: &text[start..], is_all, opening: None, flaw: None, depth: 0 };
     let has_no_dot =
         ["prefix", "base", "version"].iter().any(|word| scan.starts_with_keyword(word));
-    let (end, flaw) = match scan.length(has_no_dot) {
+    let is_message =
+        scan.starts_with_keyword("message") || is_all && scan.text.eq_ignore_ascii_case(b"message");
+    let (end, flaw) = match if is_message { Some("message".len()) } else { scan.length(has_no_dot) }
+    {
         Some(length) => (start + length, scan.flaw),
         None if is_all => (text.len(), scan.flaw.or(Some(Flaw::Unfinished))),
         None => return None,
     };
     let is_directive = has_no_dot || text[start] == b'@';
-    Some(Statement { span: start..end, is_directive, opening: scan.opening, flaw })
+    let is_delimiter =
+        is_message || is_directive && super::messages::is_delimiter(&text[start..end]);
+    Some(Statement { span: start..end, is_directive, is_delimiter, opening: scan.opening, flaw })
 }
 
 /// The first place at or after `at` that is neither white space nor in a comment.

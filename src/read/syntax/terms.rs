@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use hashbrown::HashMap;
-use oxrdf::{BlankNodeRef, Literal, TermRef, TripleRef};
+use oxrdf::{Literal, TermRef, TripleRef};
 
+use super::quads::Labels;
 use crate::model::reading::Hashed;
 use crate::model::{Term, Triple, vocab};
 use crate::read::limits::{Limit, TERM_BYTES};
@@ -132,6 +133,11 @@ impl Terms {
         Term::blank(&self.label)
     }
 
+    /// The `ordinal`th blank node that has no label in the record at `offset`.
+    pub(super) fn unlabelled(&mut self, scope: &str, offset: u64, ordinal: usize) -> Term {
+        unlabelled(&mut self.label, scope, offset, ordinal)
+    }
+
     #[inline]
     pub(super) fn typed(&mut self, value: &str, datatype: &str) -> Result<Term, Invalid> {
         check_size(value)?;
@@ -145,17 +151,17 @@ impl Terms {
         Ok(Term::typed(value, datatype))
     }
 
-    /// Converts and validates a triple of a lenient parser. `label` names its blank nodes.
+    /// Converts and validates a triple of a lenient parser.
     pub(super) fn triple(
         &mut self,
         triple: TripleRef<'_>,
-        label: &mut impl FnMut(&mut Self, BlankNodeRef<'_>) -> Term,
+        labels: &mut Labels<'_>,
     ) -> Result<Triple, Invalid> {
-        let subject = self.term(triple.subject.into(), label)?;
+        let subject = self.term(triple.subject.into(), labels)?;
         let predicate = self.predicate(triple.predicate.as_str())?;
         let object = match triple.object {
             TermRef::NamedNode(node) => self.object_iri(node.as_str())?,
-            object => self.term(object, label)?,
+            object => self.term(object, labels)?,
         };
         Ok(Triple::new(subject, predicate, object))
     }
@@ -163,12 +169,12 @@ impl Terms {
     pub(super) fn term(
         &mut self,
         term: TermRef<'_>,
-        label: &mut impl FnMut(&mut Self, BlankNodeRef<'_>) -> Term,
+        labels: &mut Labels<'_>,
     ) -> Result<Term, Invalid> {
         match term {
             TermRef::NamedNode(node) => self.iri(node.as_str()),
-            TermRef::BlankNode(node) => check_size(node.as_str()).map(|()| label(self, node)),
-            TermRef::Triple(triple) => Ok(self.triple(triple.as_ref(), label)?.into()),
+            TermRef::BlankNode(node) => check_size(node.as_str()).map(|()| labels.term(self, node)),
+            TermRef::Triple(triple) => Ok(self.triple(triple.as_ref(), labels)?.into()),
             TermRef::Literal(literal) => match literal.language() {
                 None => self.typed(literal.value(), literal.datatype().as_str()),
                 Some(language) => {
@@ -182,8 +188,26 @@ impl Terms {
     }
 }
 
+/// The same as [`Terms::unlabelled`], with `label` as room to spell it in.
+pub(in crate::read) fn unlabelled(
+    label: &mut String,
+    scope: &str,
+    offset: u64,
+    ordinal: usize,
+) -> Term {
+    label.clear();
+    label.extend([
+        scope,
+        "x",
+        itoa::Buffer::new().format(offset),
+        "_",
+        itoa::Buffer::new().format(ordinal),
+    ]);
+    Term::blank(label)
+}
+
 #[inline]
-pub(super) fn check_size(text: &str) -> Result<(), Invalid> {
+pub(in crate::read) fn check_size(text: &str) -> Result<(), Invalid> {
     if text.len() > TERM_BYTES { Err(Limit::Term.to_string()) } else { Ok(()) }
 }
 

@@ -6,7 +6,7 @@ use oxrdf::dataset::CanonicalizationAlgorithm;
 use oxrdf::{Dataset, GraphName, NamedOrBlankNode, Quad};
 use proptest::prelude::*;
 
-use crate::model::{Term, Triple, vocab};
+use crate::model::{Term, Triple};
 use crate::read::piece::Piece;
 use crate::read::source::Source;
 use crate::read::{Format, Input};
@@ -19,15 +19,7 @@ fn canonical(quads: impl IntoIterator<Item = Quad>) -> Dataset {
 
 /// The quads, and the lines of the records that were set aside.
 fn ours(format: Format, text: &[u8], chunk_bytes: usize) -> (Dataset, Vec<u64>) {
-    let source = Source {
-        origins: Input::bytes("in", format, text).origins().unwrap(),
-        position: 0,
-        peers: 1,
-        stream: vocab::fyke::INPUT.clone(),
-        options: Default::default(),
-        chunk_bytes,
-        progress: Default::default(),
-    };
+    let source = Source::new(&Input::bytes("in", format, text), &Default::default()).unwrap();
     let (mut quads, mut rejected) = (Vec::new(), Vec::new());
     let mut add = |triple: &Triple, graph: Option<&Term>| {
         let graph = graph.map(|name| NamedOrBlankNode::try_from(oxrdf::Term::from(name)).unwrap());
@@ -35,7 +27,7 @@ fn ours(format: Format, text: &[u8], chunk_bytes: usize) -> (Dataset, Vec<u64>) 
             triple.to_oxrdf().unwrap().in_graph(graph.map_or(GraphName::DefaultGraph, Into::into)),
         );
     };
-    for chunk in source.chunks() {
+    for chunk in (Source { chunk_bytes, ..source }).chunks() {
         chunk.unwrap().parse(&mut |piece| match piece {
             Piece::Note(note) => add(&note.triple, None),
             Piece::Block(block) => {
@@ -43,6 +35,7 @@ fn ours(format: Format, text: &[u8], chunk_bytes: usize) -> (Dataset, Vec<u64>) 
                 rejected.extend(block.fault.map(|reject| reject.line));
             }
             Piece::Rejected(reject) => rejected.push(reject.line),
+            other => panic!("{other:?}"),
         });
     }
     (canonical(quads), rejected)
@@ -53,7 +46,7 @@ fn nquads(text: &[u8]) -> Option<Vec<Quad>> {
 }
 
 fn trig(text: &[u8]) -> Option<Vec<Quad>> {
-    let parser = oxttl::TriGParser::new().with_base_iri(super::trig::BASE).unwrap();
+    let parser = oxttl::TriGParser::new().with_base_iri(super::BASE).unwrap();
     parser.for_slice(text).collect::<Result<_, _>>().ok()
 }
 
@@ -136,7 +129,7 @@ fn suite(folder: &Path) -> Vec<(PathBuf, bool)> {
                 && quad.predicate == oxrdf::vocab::rdf::TYPE
                 && quad.object.to_string().contains("Negative")
         };
-        let name = Term::from(&action.object).as_iri().unwrap().replace(super::trig::BASE, "");
+        let name = Term::from(&action.object).as_iri().unwrap().replace(super::BASE, "");
         (folder.join(name), !manifest.iter().any(is_negative))
     };
     actions.map(case).collect()

@@ -1,22 +1,19 @@
 //! TriG and Turtle, parsed by `oxttl` a statement at a time.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-use memchr::{memchr, memmem};
-use oxrdf::{BlankNodeRef, GraphName, Quad, TermRef};
+use memchr::memchr;
+use oxrdf::Quad;
 use oxttl::trig::{LowLevelTriGParser, TriGParser};
 
-use super::count_lines;
+use super::quads::{self, Labels};
 use super::statements::{self, Statement};
 use super::terms::{Invalid, Terms};
-use crate::model::Term;
-use crate::read::piece::{Block, Note, Piece};
+use super::{BASE, count_lines};
+use crate::read::piece::{Block, Piece};
 use crate::read::source::Chunk;
-
-/// The base of relative IRIs. A file's own URL would make results depend on where it lies.
-pub(super) const BASE: &str = "file:///";
 
 /// The prefixes and the base that are in force at some place.
 #[derive(Clone)]
@@ -125,7 +122,11 @@ impl Parser {
 }
 
 /// Cuts between statements, and follows the directives on the way.
-pub(in crate::read) struct Splitter(Parser);
+pub(in crate::read) struct Splitter {
+    parser: Parser,
+    /// Whether it must cut between messages.
+    is_framed: bool,
+}
 
 /// The statements of a chunk, and the prologue at its start.
 pub(in crate::read) struct Layout {
@@ -133,25 +134,26 @@ pub(in crate::read) struct Layout {
     statements: Vec<Statement>,
 }
 
-impl Default for Splitter {
-    fn default() -> Self {
-        Self(Parser::new(Prologue::based_on(BASE)))
-    }
-}
-
 impl Splitter {
+    pub(super) fn new(is_framed: bool) -> Self {
+        Self { parser: Parser::new(Prologue::based_on(BASE)), is_framed }
+    }
+
     pub(super) fn split(&mut self, text: &[u8], is_all: bool) -> Option<(usize, Layout)> {
-        let mut layout = Layout { prologue: self.0.prologue().clone(), statements: Vec::new() };
-        let mut length = 0;
-        while let Some(statement) = statements::next(text, length, is_all) {
-            if statement.is_directive {
-                // The parser of the chunk meets any mistake again, and reports it.
-                _ = self.0.statement(&statement, text);
-            }
-            length = statement.span.end;
-            layout.statements.push(statement);
+        let next = |previous: &Statement| statements::next(text, previous.span.end, is_all);
+        let mut statements: Vec<_> =
+            std::iter::successors(statements::next(text, 0, is_all), next).collect();
+        if self.is_framed && !is_all {
+            statements
+                .truncate(statements.iter().rposition(|statement| statement.is_delimiter)? + 1);
         }
-        (is_all || length > 0).then_some((if is_all { text.len() } else { length }, layout))
+        let length = if is_all { text.len() } else { statements.last()?.span.end };
+        let prologue = self.parser.prologue().clone();
+        for directive in statements.iter().filter(|it| it.is_directive && !it.is_delimiter) {
+            // The parser of the chunk meets any mistake again, and reports it.
+            _ = self.parser.statement(directive, text);
+        }
+        Some((length, Layout { prologue, statements }))
     }
 }
 
@@ -161,12 +163,22 @@ pub(super) fn parse(
     terms: &mut Terms,
     emit: &mut impl FnMut(Piece),
 ) {
-    let mut reader =
-        Reader { chunk, terms, parser: Parser::new(layout.prologue.clone()), pieces: Vec::new() };
+    let mut reader = Reader {
+        chunk,
+        terms,
+        scope: chunk.document.scope_at(chunk.offset),
+        parser: Parser::new(layout.prologue.clone()),
+        pieces: Vec::new(),
+    };
     let (mut line, mut counted) = (chunk.line, 0);
     for statement in &layout.statements {
         line += count_lines(&chunk.bytes[counted..statement.span.start]);
         counted = statement.span.start;
+        if statement.is_delimiter {
+            reader.scope = chunk.document.scope_at(chunk.offset + statement.span.end as u64);
+            emit(Piece::Boundary);
+            continue;
+        }
         match reader.read(statement, line) {
             Ok(()) => reader.pieces.drain(..).for_each(&mut *emit),
             Err(mistake) => emit(reader.reject(statement, line, mistake)),
@@ -177,6 +189,7 @@ pub(super) fn parse(
 struct Reader<'a> {
     chunk: &'a Chunk,
     terms: &'a mut Terms,
+    scope: Cow<'a, str>,
     parser: Parser,
     pieces: Vec<Piece>,
 }
@@ -196,29 +209,9 @@ impl Reader<'_> {
 
     fn convert(&mut self, statement: &Statement, line: u64) -> Result<(), Invalid> {
         let text = &self.chunk.bytes[statement.span.clone()];
-        let offset = self.chunk.offset + statement.span.start as u64;
-        let mut labels = Labels::new(&self.chunk.document.scope, offset, text);
-        let label = &mut |terms: &mut Terms, node: BlankNodeRef<'_>| labels.term(terms, node);
-        for quads in self.parser.quads.chunk_by(|a, b| a.graph_name == b.graph_name) {
-            let name: TermRef<'_> = match &quads[0].graph_name {
-                GraphName::NamedNode(node) => node.into(),
-                GraphName::BlankNode(node) => node.into(),
-                GraphName::DefaultGraph => {
-                    for quad in quads {
-                        let triple = self.terms.triple(quad.as_ref().into(), label)?;
-                        self.pieces.push(Piece::Note(Note { line, triple }));
-                    }
-                    continue;
-                }
-            };
-            let name = self.terms.term(name, label)?;
-            let mut block = Block::new(line, name, Vec::with_capacity(quads.len()));
-            for quad in quads {
-                block.triples.push(self.terms.triple(quad.as_ref().into(), label)?);
-            }
-            self.pieces.push(Piece::Block(Block { is_delimited: true, ..block }));
-        }
-        Ok(())
+        let mut labels =
+            Labels::new(&self.scope, self.chunk.offset + statement.span.start as u64, text);
+        quads::convert(&self.parser.quads, line, &mut labels, self.terms, &mut self.pieces)
     }
 
     /// A block with the name of the graph in `statement`. The parser tells names only in quads.
@@ -242,33 +235,5 @@ impl Reader<'_> {
             Some(block) => Piece::Block(Block { fault: Some(reject), ..block }),
             None => Piece::Rejected(reject),
         }
-    }
-}
-
-/// Names the blank nodes of a record. Parsers invent random labels for those that have none, so
-/// these are named by the record's place and their order in it.
-pub(super) struct Labels<'a> {
-    scope: &'a str,
-    offset: u64,
-    text: &'a [u8],
-    invented: HashMap<u128, Term>,
-}
-
-impl<'a> Labels<'a> {
-    pub(super) fn new(scope: &'a str, offset: u64, text: &'a [u8]) -> Self {
-        Self { scope, offset, text, invented: HashMap::new() }
-    }
-
-    pub(super) fn term(&mut self, terms: &mut Terms, node: BlankNodeRef<'_>) -> Term {
-        let label = node.as_str();
-        let Some(id) = node.unique_id().filter(|&id| id > u64::MAX.into()) else {
-            return terms.blank(self.scope, label);
-        };
-        let ordinal = self.invented.len();
-        let name = || match memmem::find(self.text, label.as_bytes()) {
-            Some(_) => terms.blank(self.scope, label),
-            None => Term::blank(&format!("{}x{}_{ordinal}", self.scope, self.offset)),
-        };
-        self.invented.entry(id).or_insert_with(name).clone()
     }
 }

@@ -51,6 +51,9 @@ fn without_graphs_each_resource_with_a_time_is_an_event() {
             "a@1[1] b@2[2]",
         ),
         (":s :w 9 ; :made :a, :b . :a :v 1 ; AT @1 . :b :v 2 ; AT @2 .", "a@1[1, 9] b@2[2, 9]"),
+        (":o :v 1 ; AT @1 . :o :v 2 ; AT @2 .", "o@1[1] o@2[2]"),
+        (":o :v 1 ; AT @2 .\n:o :w 2 ; AT @1 ; :v 3 .\n:s :v 9 ; :of :o .", "o@1[2, 3] o@2[1, 9]"),
+        (":o AT @1 .\n:o :v 1 .\n:o AT @2 .\n:o :v 2 .", "o@1[1] o@2[2]"),
         (":a :v 1 ; sosa:phenomenonTime :t . :t time:inXSDDateTime @4 .", "a@4[1]"),
         (
             "PREFIX ldes: <https://w3id.org/ldes#> PREFIX tree: <https://w3id.org/tree#>

@@ -1,6 +1,8 @@
 //! Reading events, through the library.
 
 mod events;
+mod formats;
+mod tables;
 mod time;
 
 use fyke::model::Event;

@@ -1,0 +1,109 @@
+//! The account of the input that gave no events.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use fyke::read::{Reject, RejectWriter, SetAside};
+use miette::{IntoDiagnostic, WrapErr};
+
+/// Further rejects are only counted, and kept by `--rejects`.
+const MOST_SHOWN: usize = 10;
+
+/// What one pass over the inputs has set aside.
+#[derive(Default)]
+pub struct Ledger {
+    path: Option<PathBuf>,
+    /// Whether this pass is sure to be the last, so that rejects can be shown as they come.
+    is_live: bool,
+    /// The file at `path`, then one beside it for each kind of record that does not fit in there.
+    files: Vec<(PathBuf, RejectWriter<BufWriter<File>>)>,
+    unshown: Vec<String>,
+    count: u64,
+    rest: SetAside,
+}
+
+impl Ledger {
+    pub fn new(path: Option<PathBuf>, is_live: bool) -> Self {
+        Self { path, is_live, ..Self::default() }
+    }
+
+    pub fn record(&mut self, mut set_aside: SetAside) -> miette::Result<()> {
+        let rejects = std::mem::take(&mut set_aside.rejects);
+        self.rest.extend(set_aside);
+        let room = MOST_SHOWN.saturating_sub(self.count as usize);
+        self.unshown.extend(rejects.iter().take(room).map(|reject| printable(&reject.to_string())));
+        self.count += rejects.len() as u64;
+        if self.is_live {
+            self.show();
+        }
+        let Some(path) = self.path.clone() else { return Ok(()) };
+        self.keep(&path, &rejects)
+            .into_diagnostic()
+            .wrap_err_with(|| format!("cannot write {}", path.display()))
+    }
+
+    fn keep(&mut self, path: &Path, rejects: &[Reject]) -> io::Result<()> {
+        let create = |path: PathBuf| {
+            io::Result::Ok((path.clone(), RejectWriter::new(BufWriter::new(File::create(path)?))))
+        };
+        if self.files.is_empty() {
+            // Even with no rejects, those of an earlier run must not pass for this one's.
+            self.files.push(create(path.into())?);
+        }
+        for reject in rejects {
+            let index = self
+                .files
+                .iter()
+                .position(|(_, writer)| writer.takes(reject))
+                .unwrap_or(self.files.len());
+            if index == self.files.len() {
+                self.files.push(create(path.with_added_extension(format!(
+                    "{}.{}",
+                    index + 1,
+                    reject.format.extension()
+                )))?);
+            }
+            self.files[index].1.write(reject)?;
+        }
+        self.files.iter_mut().try_for_each(|(_, writer)| writer.get_mut().flush())
+    }
+
+    /// Reports what was set aside, and returns the number of records.
+    pub fn finish(mut self) -> miette::Result<u64> {
+        self.record(SetAside::default())?;
+        self.show();
+        if self.count > MOST_SHOWN as u64 {
+            eprintln!("set aside: {} more", self.count - MOST_SHOWN as u64);
+        }
+        let files: Vec<_> = self.files.iter().map(|(path, _)| path.display().to_string()).collect();
+        match files[..] {
+            _ if self.count == 0 => {}
+            [] => eprintln!(
+                "note: --rejects FILE keeps such records, to mend them and read them again"
+            ),
+            _ => eprintln!("note: they are kept in {}", files.join(" and ")),
+        }
+        let warnings = self
+            .rest
+            .warnings
+            .iter()
+            .cloned()
+            .chain(self.rest.unused.as_ref().map(ToString::to_string));
+        warnings.for_each(|warning| eprintln!("warning: {}", printable(&warning)));
+        Ok(self.count)
+    }
+
+    fn show(&mut self) {
+        self.unshown.drain(..).for_each(|reject| eprintln!("set aside: {reject}"));
+    }
+}
+
+/// One line of moderate length, with nothing in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    const LONGEST: usize = 600;
+    let mut line: String =
+        text.chars().take(LONGEST).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+    line.extend(text.chars().nth(LONGEST).map(|_| '…'));
+    line
+}

@@ -1,0 +1,203 @@
+//! Cuts one document into chunks.
+
+use std::io::{self, Read};
+use std::mem;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Chunk, Ending, Head, Origin, Source, bytes};
+use crate::model::mix;
+use crate::read::dating::Dating;
+use crate::read::limits::{Limit, RECORD_BYTES, XML_BYTES};
+use crate::read::piece::Piece;
+use crate::read::resources::Resources;
+use crate::read::syntax::{Splitter, count_lines};
+use crate::read::{Document, Format, ReadError};
+
+const HEAD_BYTES: usize = 64 << 10;
+/// What a full pipe holds on Linux.
+const PIPE_BYTES: usize = 64 << 10;
+
+pub(super) struct Cutter {
+    document: Arc<Document>,
+    splitter: Splitter,
+    unread: Unread,
+}
+
+impl Cutter {
+    pub(super) fn open(origin: &Origin, source: &Source, ordinal: u64) -> Result<Self, ReadError> {
+        let mut unread = Unread::open(origin, source)?;
+        unread.fill(HEAD_BYTES)?;
+        // A file's contents keep its blank nodes apart from another run's, in an archive.
+        let contents = if unread.is_pipe { &[][..] } else { &unread.bytes };
+        let scope = xxh3_64_with_seed(contents, mix(source.position as u64, ordinal)) >> 16;
+        let unusable = |reason| ReadError::Unusable { file: origin.name.clone(), reason };
+        loop {
+            let (bytes, is_all) = (&unread.bytes[..], unread.is_all);
+            Format::refuse_binary(bytes).map_err(unusable)?;
+            if let Some(format) = source.format_of(origin).or_else(|| Format::sniff(bytes, is_all))
+            {
+                let mut document = Document {
+                    ordinal,
+                    name: origin.name.clone(),
+                    format,
+                    stream: source.stream.clone(),
+                    scope: format!("b{scope:012x}"),
+                    dating: Dating::new(&source.options),
+                    is_framed: false,
+                    warnings: origin.warning.iter().cloned().collect(),
+                    starter: None,
+                };
+                let is_full = is_all || bytes.len() >= HEAD_BYTES;
+                let head = Head {
+                    bytes,
+                    is_all,
+                    is_full,
+                    options: &source.options,
+                    writes_starter: source.writes_starter,
+                    origin,
+                };
+                if let Some(splitter) = Splitter::new(&head, &mut document).map_err(unusable)? {
+                    let document = with_timestamp_path(document, &head);
+                    if format == Format::RdfXml {
+                        unread.limit = (XML_BYTES, Limit::Xml);
+                    }
+                    return Ok(Self { document, splitter, unread });
+                }
+            }
+            unread.grow()?;
+        }
+    }
+
+    pub(super) fn cut(&mut self, chunk_bytes: usize) -> Result<Chunk, ReadError> {
+        let unread = &mut self.unread;
+        if !unread.is_pipe {
+            unread.fill(chunk_bytes)?;
+        }
+        let mut window = chunk_bytes;
+        let (length, layout) = loop {
+            let visible = &unread.bytes[..window.min(unread.bytes.len())];
+            let sees_all = visible.len() == unread.bytes.len();
+            match self.splitter.split(visible, unread.is_all && sees_all) {
+                Some(cut) => break cut,
+                None if sees_all => unread.grow()?,
+                None => {}
+            }
+            window = window.saturating_mul(2);
+        };
+        let mut rest =
+            Vec::with_capacity(if unread.is_pipe || unread.is_all { 0 } else { chunk_bytes });
+        rest.extend_from_slice(&unread.bytes[length..]);
+        let mut bytes = mem::replace(&mut unread.bytes, rest);
+        bytes.truncate(length);
+        let ending = match unread.bytes.trim_ascii_start() {
+            [] if unread.is_all => Ending::End,
+            [] => Ending::Pause,
+            _ => Ending::MidRecord,
+        };
+        let (line, offset) = (unread.line, unread.offset);
+        unread.line += count_lines(&bytes);
+        unread.offset += length as u64;
+        Ok(Chunk { document: self.document.clone(), bytes, layout, line, offset, ending })
+    }
+}
+
+/// Messages are read apart from each other, so an `ldes:timestampPath` in the first ones must be
+/// known beforehand.
+fn with_timestamp_path(document: Document, head: &Head<'_>) -> Arc<Document> {
+    let document = Arc::new(document);
+    let find = || {
+        memchr::memmem::find(head.bytes, b"timestampPath").filter(|_| document.is_framed)?;
+        let mut splitter = Splitter::new(head, &mut Document::clone(&document)).ok()??;
+        let (length, layout) = splitter.split(head.bytes, head.is_all)?;
+        let bytes = head.bytes[..length].into();
+        let chunk = Chunk {
+            document: document.clone(),
+            bytes,
+            layout,
+            line: 1,
+            offset: 0,
+            ending: Ending::End,
+        };
+        let mut notes = Vec::new();
+        chunk.parse(&mut |piece| notes.extend(Piece::into_note(piece)));
+        let mut resources = Resources::new(document.clone());
+        resources.describe(notes).ok()?;
+        resources.follow_timestamp_path().ok()?
+    };
+    document.dated_by(find().as_ref())
+}
+
+/// The bytes of a document that are not in a chunk yet.
+struct Unread {
+    name: Arc<str>,
+    reader: Box<dyn Read + Send>,
+    is_pipe: bool,
+    bytes: Vec<u8>,
+    is_all: bool,
+    line: u64,
+    offset: u64,
+    /// The most bytes that one record may have.
+    limit: (usize, Limit),
+}
+
+impl Unread {
+    fn open(origin: &Origin, source: &Source) -> Result<Self, ReadError> {
+        let name = origin.name.clone();
+        let reader = bytes::open(origin, &source.progress)
+            .map_err(|cause| ReadError::Io { file: name.clone(), cause })?;
+        let (is_pipe, limit) = (origin.size.is_none(), (RECORD_BYTES, Limit::Record));
+        Ok(Self {
+            name,
+            reader,
+            is_pipe,
+            bytes: Vec::new(),
+            is_all: false,
+            line: 1,
+            offset: 0,
+            limit,
+        })
+    }
+
+    /// Reads until `wanted` bytes are at hand, or a pipe has no more for now.
+    fn fill(&mut self, wanted: usize) -> Result<(), ReadError> {
+        self.try_fill(wanted).map_err(|cause| match cause.downcast::<Limit>() {
+            Ok(limit) => self.refuse(limit),
+            Err(cause) => ReadError::Io { file: self.name.clone(), cause },
+        })
+    }
+
+    fn try_fill(&mut self, wanted: usize) -> io::Result<()> {
+        while !self.is_all && self.bytes.len() < wanted {
+            let held = self.bytes.len();
+            if self.is_pipe {
+                self.bytes.resize(held + PIPE_BYTES, 0);
+                let count = self.reader.read(&mut self.bytes[held..])?;
+                self.bytes.truncate(held + count);
+                self.is_all = count == 0;
+                if count < PIPE_BYTES || held < PIPE_BYTES {
+                    break;
+                }
+            } else {
+                self.bytes.reserve_exact(wanted - held);
+                (&mut self.reader).take((wanted - held) as u64).read_to_end(&mut self.bytes)?;
+                self.is_all = self.bytes.len() < wanted;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads on because the bytes at hand are not enough. Doubling keeps all rescans linear.
+    fn grow(&mut self) -> Result<(), ReadError> {
+        let (most, limit) = self.limit;
+        if self.bytes.len() > most {
+            return Err(self.refuse(limit));
+        }
+        self.fill((2 * self.bytes.len()).clamp(1, most + 1))
+    }
+
+    fn refuse(&self, limit: Limit) -> ReadError {
+        ReadError::Limit { file: self.name.clone(), line: self.line, limit }
+    }
+}

@@ -1,0 +1,263 @@
+//! Finds the records of JSON without parsing them: its lines, its values, or the items of an array.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::{memchr, memchr3};
+
+use super::count_lines;
+use crate::read::limits::{Limit, NESTING};
+use crate::read::source::Chunk;
+
+pub(in crate::read) struct Record {
+    pub(in crate::read) span: Range<usize>,
+    is_too_deep: bool,
+}
+
+impl Record {
+    /// Its bytes, if a parser can take them safely.
+    pub(in crate::read) fn text<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], String> {
+        if self.is_too_deep {
+            Err(Limit::Nesting.to_string())
+        } else {
+            Ok(&bytes[self.span.clone()])
+        }
+    }
+}
+
+/// What is wrong with a record, without the place in it.
+pub(in crate::read) fn describe(error: &impl ToString) -> String {
+    let text = error.to_string();
+    format!("this is not JSON: {}", text.split(" at line ").next().unwrap_or_default())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// One record a line, so that a broken one costs no other.
+    Lines,
+    /// Values one after another; the items of an array count as such.
+    Values,
+    /// The items of an array inside the document's object.
+    Items,
+    /// After that array.
+    Done,
+}
+
+#[derive(Clone)]
+pub(in crate::read) struct Splitter {
+    state: State,
+    /// The bytes before the first record.
+    skip: usize,
+    /// Those bytes, if they hold a JSON-LD context.
+    opening: Option<Arc<[u8]>>,
+    count: u64,
+}
+
+pub(in crate::read) struct Layout {
+    pub(in crate::read) records: Vec<Record>,
+    pub(in crate::read) records_before: u64,
+    /// What a record of JSON-LD must be put between, with `]}`, to be read alone.
+    pub(super) opening: Option<Arc<[u8]>>,
+}
+
+impl Layout {
+    pub(in crate::read) fn with_lines(
+        &self,
+        chunk: &Chunk,
+    ) -> impl Iterator<Item = (u64, &Record)> {
+        self.records.iter().scan((chunk.line, 0), |(line, counted), record| {
+            *line += count_lines(&chunk.bytes[*counted..record.span.start]);
+            *counted = record.span.start;
+            Some((*line, record))
+        })
+    }
+}
+
+impl Splitter {
+    /// Decides how the records lie. Unless the file's name says that it `is_lines`, a lone object
+    /// is searched for an array of records.
+    pub(super) fn new(head: &[u8], is_lines: bool, is_linked_data: bool) -> Self {
+        let start = skip_gaps(head, 0);
+        let mut splitter = Self { state: State::Values, skip: 0, opening: None, count: 0 };
+        if head.get(start) == Some(&b'[') {
+            return splitter;
+        }
+        let end = value_end(head, start).map(|(end, _)| end);
+        let is_alone = end.is_none_or(|end| skip_gaps(head, end) == head.len());
+        let mut lines =
+            head[start..].split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+        // In JSON Lines the second line starts a record too, even if the first is broken.
+        let is_by_line = lines.next().is_some_and(|line| !line.trim_ascii_end().ends_with(b"["))
+            && lines.next().is_some_and(|line| line.starts_with(b"{"));
+        if is_by_line
+            || is_lines && !head[start..].starts_with(b"{\n") && !head[start..].starts_with(b"{\r")
+        {
+            splitter.state = State::Lines;
+        } else if is_alone
+            && let Some(array) = if is_linked_data {
+                graph(head, start)
+            } else {
+                largest_array(head, start, 3).map(|span| span.start)
+            }
+        {
+            (splitter.state, splitter.skip) = (State::Items, array + 1);
+            splitter.opening = is_linked_data.then(|| head[..=array].into());
+        }
+        splitter
+    }
+
+    /// Whether each record is a document of its own.
+    pub(super) fn is_framed(&self) -> bool {
+        self.state == State::Lines
+    }
+
+    pub(in crate::read) fn split(&mut self, bytes: &[u8], is_all: bool) -> Option<(usize, Layout)> {
+        let mut records = Vec::new();
+        let mut length = self.skip.min(bytes.len());
+        self.skip -= length;
+        while self.state != State::Done {
+            let start = skip_gaps(bytes, length);
+            let (end, is_too_deep) = match (self.state, bytes.get(start)) {
+                (_, None) => break,
+                (State::Values, Some(b'[' | b']')) => {
+                    length = start + 1;
+                    continue;
+                }
+                (State::Items, Some(b']')) => {
+                    (self.state, length) = (State::Done, start + 1);
+                    continue;
+                }
+                (State::Lines, _) => match memchr(b'\n', &bytes[start..])
+                    .map(|end| start + end)
+                    .or(is_all.then_some(bytes.len()))
+                {
+                    Some(end) => (end, is_too_deep(&bytes[start..end])),
+                    None => break,
+                },
+                _ => match value_end(bytes, start) {
+                    Some(found) => found,
+                    None if is_all => (bytes.len(), is_too_deep(&bytes[start..])),
+                    None => break,
+                },
+            };
+            records.push(Record { span: start..end, is_too_deep });
+            length = end;
+        }
+        if self.state == State::Done {
+            // A table's further members are about the table. Those of JSON-LD change its meaning.
+            let is_closing = |byte: &u8| byte.is_ascii_whitespace() || *byte == b'}';
+            if self.opening.is_some() && !bytes[length..].iter().all(is_closing) {
+                records.push(Record {
+                    span: length..bytes.len(),
+                    is_too_deep: is_too_deep(&bytes[length..]),
+                });
+            }
+            length = bytes.len();
+        } else if is_all
+            && self.state == State::Items
+            && records.last().is_none_or(|last| value_end(bytes, last.span.start).is_some())
+        {
+            // The array was cut off between items; an empty record reports that.
+            records.push(Record { span: bytes.len()..bytes.len(), is_too_deep: false });
+        }
+        let length =
+            if is_all || skip_gaps(bytes, length) == bytes.len() { bytes.len() } else { length };
+        let records_before = self.count;
+        self.count += records.len() as u64;
+        (is_all || length > 0)
+            .then(|| (length, Layout { records, records_before, opening: self.opening.clone() }))
+    }
+}
+
+/// Skips white space, commas, and the record separator of RFC 7464.
+fn skip_gaps(bytes: &[u8], at: usize) -> usize {
+    at + bytes[at..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_whitespace() || b",\x1e".contains(byte))
+        .count()
+}
+
+/// Whether the brackets go deeper than the limit anywhere.
+fn is_too_deep(text: &[u8]) -> bool {
+    text.len() > NESTING
+        && memchr::memchr2_iter(b'[', b'{', text).nth(NESTING).is_some()
+        && scan(text, 0).1
+}
+
+/// Where the value at `start` ends, and whether it is nested too deeply.
+fn value_end(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
+    match bytes.get(start)? {
+        b'{' | b'[' | b'"' => {
+            let (end, is_too_deep) = scan(bytes, start);
+            Some((end?, is_too_deep))
+        }
+        _ => Some((
+            start + 1 + bytes[start + 1..].iter().position(|byte| b",]}\n".contains(byte))?,
+            false,
+        )),
+    }
+}
+
+fn scan(bytes: &[u8], mut at: usize) -> (Option<usize>, bool) {
+    let (mut depth, mut is_too_deep) = (0_usize, false);
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'"' => match string_end(bytes, at) {
+                Some(end) => at = end,
+                None => break,
+            },
+            _ => {}
+        }
+        is_too_deep |= depth > NESTING;
+        if depth == 0 {
+            return (Some(at), is_too_deep);
+        }
+    }
+    (None, is_too_deep)
+}
+
+/// A string that is not closed ends with its line.
+fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr3(b'"', b'\\', b'\n', bytes.get(at..)?)?;
+        match bytes[at] {
+            b'\\' => at += 2,
+            _ => return Some(at + 1),
+        }
+    }
+}
+
+/// The names of the members of the object at `start`, and where their values are. The last may be
+/// cut off by the end of `bytes`.
+fn members(bytes: &[u8], start: usize) -> impl Iterator<Item = (&[u8], Range<usize>)> {
+    let mut at = if bytes.get(start) == Some(&b'{') { start + 1 } else { bytes.len() };
+    std::iter::from_fn(move || {
+        let name = Some(skip_gaps(bytes, at)).filter(|&name| bytes.get(name) == Some(&b'"'))?;
+        let name_end = string_end(bytes, name + 1)?;
+        let value = skip_gaps(bytes, name_end + memchr(b':', &bytes[name_end..])? + 1);
+        at = value_end(bytes, value).map_or(bytes.len(), |(end, _)| end);
+        Some((&bytes[name + 1..name_end - 1], value..at))
+    })
+}
+
+/// Where the array of a JSON-LD document starts that has only a context and a graph, in this order.
+fn graph(bytes: &[u8], start: usize) -> Option<usize> {
+    match &members(bytes, start).take(3).collect::<Vec<_>>()[..] {
+        [(b"@context", _), (b"@graph", array)] => {
+            (bytes.get(array.start) == Some(&b'[')).then_some(array.start)
+        }
+        _ => None,
+    }
+}
+
+/// The longest array of objects in the object at `start`, to some `depth`.
+fn largest_array(bytes: &[u8], start: usize, depth: usize) -> Option<Range<usize>> {
+    let arrays = members(bytes, start).filter_map(|(_, value)| match bytes.get(value.start)? {
+        b'[' => (bytes.get(skip_gaps(bytes, value.start + 1)) == Some(&b'{')).then_some(value),
+        _ => largest_array(bytes, value.start, depth.checked_sub(1)?),
+    });
+    arrays.max_by_key(Range::len)
+}

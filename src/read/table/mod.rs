@@ -1,0 +1,274 @@
+//! CSV, TSV and JSON, made into events by a [`Mapping`].
+
+mod casts;
+mod columns;
+pub(super) mod csv;
+mod fields;
+mod header;
+mod mapper;
+mod mapping;
+mod starter;
+
+use std::io::BufReader;
+use std::ops::Range;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+pub use self::casts::DecimalMark;
+use self::casts::Locale;
+use self::columns::{Feeder, Sample, column_alias, is_name_character, simplify};
+use self::header::Header;
+use self::mapper::{Mapper, Scratch};
+pub use self::mapping::{Mapping, MappingError};
+use super::Document;
+use super::piece::Piece;
+use super::source::{Chunk, Head};
+use super::syntax::{check_size, count_lines, json};
+use crate::model::Term;
+
+const NEEDS_MAPPING: &str =
+    "a table needs --mapping FILE to become events; `fyke inspect` writes a first one";
+
+/// What is known of one file of rows or records once its head has been read.
+pub(crate) struct Table {
+    mapper: Mapper,
+    /// Where each input of the mapping gets its value.
+    feeders: Vec<Feeder>,
+    /// The inputs that each simplified name of a field stands for, with the exact name if it has rivals.
+    by_name: HashMap<String, Vec<(usize, Option<String>)>>,
+    /// For rows.
+    header: Option<RowHeader>,
+    /// The mapping that was written for it, if it had none.
+    pub(super) starter: Option<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+struct RowHeader {
+    separator: u8,
+    text: Arc<str>,
+    /// The bytes and lines up to the first row.
+    length: usize,
+    lines: u64,
+    width: usize,
+}
+
+impl Table {
+    /// A table of rows, or `None` until more of it is known.
+    pub(super) fn of_rows(
+        head: &Head<'_>,
+        document: &Document,
+    ) -> Result<Option<(Self, u8)>, String> {
+        let inputs = head.options.mapping.iter().flat_map(|mapping| &mapping.0.inputs);
+        let wanted: Vec<_> = inputs.map(|input| simplify(input.variable.as_str())).collect();
+        let header =
+            Header::find(head.bytes, head.is_all, |name| wanted.iter().any(|it| it == name));
+        let Some(Header { separator, span: [start, end], sample }) =
+            header.filter(|header| head.is_all || !header.sample.rows.is_empty())
+        else {
+            return if head.is_all {
+                Err("it has no rows, nor names of columns".into())
+            } else {
+                Ok(None)
+            };
+        };
+        let text = csv::decode(&head.bytes[start..end]).trim_end_matches(['\r', '\n']).into();
+        let header = RowHeader {
+            separator,
+            text,
+            length: end,
+            lines: count_lines(&head.bytes[..end]),
+            width: sample.names.len(),
+        };
+        match Self::new(&sample, Some(header), head, document) {
+            // What a pipe has brought so far may be only a title.
+            Err(_) if !head.is_full && head.options.mapping.is_some() && sample.rows.len() < 10 => {
+                Ok(None)
+            }
+            table => Ok(Some((table?, separator))),
+        }
+    }
+
+    /// A table of the JSON `records` in the head, and those to come.
+    pub(super) fn of_records(
+        records: &[json::Record],
+        head: &Head<'_>,
+        document: &Document,
+    ) -> Result<Self, String> {
+        let sample = fields::sample(records.iter().map(|record| &head.bytes[record.span.clone()]));
+        Self::new(&sample, None, head, document)
+    }
+
+    fn new(
+        sample: &Sample,
+        header: Option<RowHeader>,
+        head: &Head<'_>,
+        document: &Document,
+    ) -> Result<Self, String> {
+        let (mapping, starter) = match &head.options.mapping {
+            Some(mapping) => (mapping.clone(), None),
+            None if head.writes_starter => {
+                let text = starter::mapping(sample, locale(sample, 0..sample.names.len(), head))?;
+                (text.parse().map_err(|error: MappingError| error.to_string())?, Some(text))
+            }
+            None => return Err(NEEDS_MAPPING.into()),
+        };
+        let (mut feeders, mut warnings, mut by_name) =
+            (Vec::new(), Vec::new(), HashMap::<_, Vec<_>>::new());
+        for (index, input) in mapping.0.inputs.iter().enumerate() {
+            let feeder = sample.feeder(&input.variable, &document.name)?;
+            match feeder {
+                Feeder::Nothing if input.is_optional => {}
+                Feeder::Nothing if header.is_some() => {
+                    return Err(sample.lacks(&input.variable, "column"));
+                }
+                // Later records may have fields that the first ones lack.
+                Feeder::Nothing if head.is_full && !sample.rows.is_empty() => {
+                    warnings.push(format!(
+                        "{}: {}",
+                        document.name,
+                        sample.lacks(&input.variable, "field of the first records")
+                    ));
+                }
+                _ => {}
+            }
+            let name = match feeder {
+                Feeder::Column(column) => &sample.names[column],
+                _ => input.variable.as_str(),
+            };
+            let exact = sample.has_rivals(&simplify(name)).then(|| name.to_owned());
+            by_name.entry(simplify(name)).or_default().push((index, exact));
+            feeders.push(feeder);
+        }
+        let used = feeders.iter().filter_map(|feeder| {
+            if let Feeder::Column(column) = feeder { Some(*column) } else { None }
+        });
+        let mapper = Mapper::new(&mapping, locale(sample, used, head), &document.dating)?;
+        Ok(Self { mapper, feeders, by_name, header, starter, warnings })
+    }
+
+    pub(super) fn parse_rows(&self, chunk: &Chunk, emit: &mut impl FnMut(Piece)) {
+        let Some(header) = &self.header else { return };
+        let (mut scratch, mut cells) = (self.mapper.scratch(), Vec::new());
+        let mut at =
+            chunk.bytes.len().min((header.length as u64).saturating_sub(chunk.offset) as usize);
+        let mut line = chunk.line + count_lines(&chunk.bytes[..at]);
+        while let Some(extent) = csv::row(&chunk.bytes[at..], header.separator, true, &mut cells) {
+            let text = &chunk.bytes[at..at + extent.length];
+            let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            // Files that were joined repeat their names.
+            let is_data = width > 0 && text.trim_ascii() != header.text.as_bytes().trim_ascii();
+            if is_data || !extent.is_sound {
+                let mut fill = || {
+                    if !extent.is_sound {
+                        return Err("a cell's opening quote is never closed".into());
+                    }
+                    let misfit = || {
+                        format!(
+                            "this row has {} cells, but the table has {} columns",
+                            cells.len(),
+                            header.width
+                        )
+                    };
+                    for (value, feeder) in scratch.row.iter_mut().zip(&self.feeders) {
+                        *value = match feeder {
+                            Feeder::Column(column) => match cells
+                                .get(*column)
+                                .filter(|_| width <= header.width)
+                                .ok_or_else(misfit)?
+                            {
+                                cell if cell.is_empty() => None,
+                                cell => {
+                                    let text = cell.text();
+                                    check_size(&text)?;
+                                    Some(Term::string(&text))
+                                }
+                            },
+                            other => other.value(line.saturating_sub(header.lines)),
+                        };
+                    }
+                    Ok(())
+                };
+                let outcome = fill();
+                self.finish(outcome, chunk, at..at + extent.length, line, &mut scratch, emit);
+            }
+            at += extent.length;
+            line += if cells.iter().any(|cell| cell.is_quoted) { count_lines(text) } else { 1 };
+        }
+    }
+
+    pub(super) fn parse_records(
+        &self,
+        chunk: &Chunk,
+        layout: &json::Layout,
+        emit: &mut impl FnMut(Piece),
+    ) {
+        let (mut scratch, mut path) = (self.mapper.scratch(), String::new());
+        for (number, (line, record)) in (layout.records_before + 1..).zip(layout.with_lines(chunk))
+        {
+            let row = &mut scratch.row;
+            row.iter_mut()
+                .zip(&self.feeders)
+                .for_each(|(value, feeder)| *value = feeder.value(number));
+            let outcome = record.text(&chunk.bytes).and_then(|text| {
+                serde_json::from_slice(text).map_err(|error| json::describe(&error))
+            });
+            let outcome = outcome.map(|record| {
+                fields::visit(&record, &mut path, &mut |path, value| {
+                    let inputs = self.by_name.get(&simplify(path)).into_iter().flatten();
+                    for &(input, _) in
+                        inputs.filter(|(_, exact)| exact.as_ref().is_none_or(|exact| exact == path))
+                    {
+                        row[input] =
+                            fields::term(value, self.mapper.mapping.0.inputs[input].is_text);
+                    }
+                });
+            });
+            self.finish(outcome, chunk, record.span.clone(), line, &mut scratch, emit);
+        }
+    }
+
+    /// Gives out the event of a record whose values were `filled` in, or sets the record aside.
+    #[inline]
+    fn finish(
+        &self,
+        filled: Result<(), String>,
+        chunk: &Chunk,
+        span: Range<usize>,
+        line: u64,
+        scratch: &mut Scratch,
+        emit: &mut impl FnMut(Piece),
+    ) {
+        match filled.and_then(|()| {
+            self.mapper.event(&chunk.document, chunk.offset + span.start as u64, scratch)
+        }) {
+            Ok(Some(event)) => emit(Piece::Event(line, event)),
+            Ok(None) => {}
+            Err(reason) => {
+                let mut reject = chunk.document.reject(line, reason, &[]);
+                reject.text = csv::decode(&chunk.bytes[span]).trim_end_matches(['\r', '\n']).into();
+                reject.header =
+                    self.header.as_ref().map(|header| header.text.clone()).unwrap_or_default();
+                emit(Piece::Rejected(reject.into()));
+            }
+        }
+    }
+}
+
+/// How the file writes numbers and dates: as the user says, else as these `columns` show.
+fn locale(sample: &Sample, columns: impl Iterator<Item = usize>, head: &Head<'_>) -> Locale {
+    let cells: Vec<_> = columns.flat_map(|column| sample.cells(column)).collect();
+    let dates: Vec<_> =
+        cells.iter().copied().filter(|cell| casts::has_unordered_date(cell)).collect();
+    // A fault in reading ahead is met again, and reported, by the reading proper.
+    let further_on =
+        || casts::find_order(BufReader::with_capacity(1 << 16, head.reopen()?)).ok()?;
+    Locale {
+        mark: head.options.decimal_mark.or_else(|| casts::shown_mark(cells.into_iter())),
+        order: (head.options.date_order).or_else(|| {
+            dates
+                .first()
+                .and_then(|_| casts::shown_order(dates.join(" ").as_bytes()).or_else(further_on))
+        }),
+    }
+}
