@@ -1,5 +1,6 @@
 //! Fyke is a semantic stream reasoner: it runs pattern queries over streams of RDF events.
 
+pub mod enrich;
 pub mod model;
 pub mod order;
 pub mod output;

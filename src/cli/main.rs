@@ -3,6 +3,8 @@
 #[allow(dead_code, reason = "no command reads yet")]
 mod input;
 mod inspect;
+#[allow(dead_code, reason = "no command reasons yet")]
+mod knowledge;
 #[allow(dead_code, reason = "no command prints yet")]
 mod output;
 

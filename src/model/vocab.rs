@@ -21,10 +21,20 @@ namespace!(fyke "urn:fyke:" {
     START "start" END "end" STREAM "stream"
     MATCH "Match" QUERY "query"
     SUBJECT "subject" PREDICATE "predicate" OLD "old" NEW "new"
+    INCONSISTENCY "Inconsistency"
 });
 
 namespace!(rdf "http://www.w3.org/1999/02/22-rdf-syntax-ns#" {
     TYPE "type" FIRST "first" REST "rest" NIL "nil"
+});
+
+namespace!(rdfs "http://www.w3.org/2000/01/rdf-schema#" {
+    RESOURCE "Resource" SUB_CLASS_OF "subClassOf" SUB_PROPERTY_OF "subPropertyOf"
+});
+
+namespace!(owl "http://www.w3.org/2002/07/owl#" {
+    THING "Thing" SAME_AS "sameAs"
+    EQUIVALENT_CLASS "equivalentClass" EQUIVALENT_PROPERTY "equivalentProperty"
 });
 
 namespace!(prov "http://www.w3.org/ns/prov#" {

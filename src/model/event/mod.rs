@@ -1,5 +1,7 @@
 //! Triples, and the events that they make up.
 
+mod enriching;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -81,6 +83,8 @@ pub struct Event {
     /// A set: the asserted triples, then the inferred ones.
     triples: Vec<Triple>,
     asserted: usize,
+    /// How many of the first triples name an alias, and are hidden from steps.
+    hidden: usize,
 }
 
 impl Event {
@@ -92,6 +96,7 @@ impl Event {
             interval: interval.into(),
             stream: vocab::fyke::INPUT.clone(),
             asserted: triples.len(),
+            hidden: 0,
             triples,
         }
     }
@@ -102,10 +107,10 @@ impl Event {
         Self { stream, ..self }
     }
 
-    /// The whole graph, inferences included.
+    /// The graph that steps see: with its inferences, and with one name for each individual.
     #[inline]
     pub fn triples(&self) -> &[Triple] {
-        &self.triples
+        &self.triples[self.hidden..]
     }
 
     /// The triples that the event came with.
@@ -127,6 +132,7 @@ impl Event {
     /// Removes all inferences.
     pub fn forget_inferences(&mut self) {
         self.triples.truncate(self.asserted);
+        self.hidden = 0;
     }
 
     /// A hash of the name, the interval and the asserted triples in any order. It tells apart

@@ -1,0 +1,129 @@
+//! Rule bodies made ready to run: from any one of their triples, from a conclusion, or whole.
+
+mod instance;
+mod probe;
+mod reads;
+mod specialise;
+
+use std::sync::{Arc, OnceLock};
+
+use oxrdf::Variable;
+use spargebra::term::{TermPattern, TriplePattern};
+
+pub(super) use self::instance::{Instance, Solution, Workspace};
+use self::probe::Probe;
+pub(super) use self::reads::{Read, Use};
+pub(super) use self::specialise::Remainder;
+use super::aliases::Aliases;
+use super::rule::{Premise, Rule, body};
+use crate::plan::Functions;
+use crate::plan::variables::{self, Variables};
+
+/// What all clauses of a program are compiled against.
+pub(super) struct Setting {
+    pub functions: Functions,
+    pub aliases: Aliases,
+}
+
+/// One branch of a rule, or one of the two halves that specialising cuts a branch into.
+pub(super) struct Clause {
+    pub rule: Arc<Rule>,
+    setting: Arc<Setting>,
+    /// The variables that the schema half has bound. An [`Instance`] holds their values.
+    parameters: Vec<Variable>,
+    /// The atoms that the schema half has matched.
+    axioms: Vec<TriplePattern>,
+    pub premises: Vec<Premise>,
+    /// For a schema half, the other half: its solutions make instances and not triples.
+    pub remainder: Option<Remainder>,
+    pub reads: Vec<Read>,
+    /// Whether more triples can only give it more conclusions.
+    pub is_monotone: bool,
+    /// Whether its conclusions can have a term that is in no premise and not in the rule.
+    pub invents: bool,
+    /// The variables for which a value from outside only selects among the solutions.
+    seedable: Variables,
+    /// Compiled on first use: one for each read, one for each conclusion, and one for the whole.
+    probes: Vec<OnceLock<Probe>>,
+}
+
+impl Clause {
+    /// The clause for a branch, which is its schema half if it has one.
+    pub(super) fn for_branch(rule: &Arc<Rule>, branch: &[Premise], setting: &Arc<Setting>) -> Self {
+        let whole = Self::new(rule, setting, Vec::new(), branch.to_vec());
+        specialise::split(&whole).unwrap_or(whole)
+    }
+
+    fn new(
+        rule: &Arc<Rule>,
+        setting: &Arc<Setting>,
+        parameters: Vec<Variable>,
+        premises: Vec<Premise>,
+    ) -> Self {
+        let pattern = body(&premises);
+        let mut seedable = &variables::certain(&pattern) - &variables::sensitive(&pattern);
+        seedable.extend(parameters.iter().cloned());
+        let reads = reads::of(rule, &premises, &seedable);
+        let has_new_term = |atom: &TriplePattern| {
+            [&atom.subject, &atom.object]
+                .iter()
+                .any(|term| matches!(term, TermPattern::BlankNode(_) | TermPattern::Triple(_)))
+        };
+        let computes = variables::Node::from(&pattern).descendants().any(|node| {
+            matches!(
+                node,
+                variables::Node::Pattern(spargebra::algebra::GraphPattern::Extend { .. })
+            )
+        });
+        Self {
+            rule: rule.clone(),
+            setting: setting.clone(),
+            is_monotone: reads.iter().all(|read| read.usage.is_monotone()),
+            invents: computes || rule.conclusions().iter().any(has_new_term),
+            probes: (0..=reads.len() + rule.conclusions().len()).map(|_| OnceLock::new()).collect(),
+            parameters,
+            axioms: Vec::new(),
+            premises,
+            remainder: None,
+            reads,
+            seedable,
+        }
+    }
+
+    /// The atoms of the head, unless this is a schema half.
+    pub(super) fn conclusions(&self) -> &[TriplePattern] {
+        if self.remainder.is_some() { &[] } else { self.rule.conclusions() }
+    }
+
+    /// Whether its solutions are inconsistencies.
+    pub(super) fn is_check(&self) -> bool {
+        self.remainder.is_none() && self.rule.head.is_none()
+    }
+
+    fn probe(&self, start: Start) -> &Probe {
+        let index = match start {
+            Start::Read(index) => index,
+            Start::Conclusion(index) => self.reads.len() + index,
+            Start::Nothing => self.probes.len() - 1,
+        };
+        self.probes[index].get_or_init(|| Probe::compile(self, start))
+    }
+}
+
+/// What a search for solutions starts from.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    /// A triple that fits one of the clause's reads.
+    Read(usize),
+    /// A triple that fits one of its conclusions.
+    Conclusion(usize),
+    Nothing,
+}
+
+/// The variable at each position of an atom.
+pub(super) fn variables_of(atom: &TriplePattern) -> [Option<Variable>; 3] {
+    [&atom.subject, &atom.predicate.clone().into(), &atom.object].map(|term| match term {
+        TermPattern::Variable(variable) => Some(variable.clone()),
+        _ => None,
+    })
+}

@@ -1,0 +1,274 @@
+//! Incremental maintenance by "delete and rederive", one level at a time.
+//!
+//! All that was inferred with the help of a deleted triple is taken out. What still has another
+//! derivation is put back, and forward chaining goes on from there and from the inserted triples.
+//! At the higher levels, a triple that comes can undo a conclusion and one that goes can allow it.
+
+use std::sync::Arc;
+
+use super::materialise::budget;
+use super::{Closure, Knowledge, RuleSet, Triples};
+use crate::enrich::chain::{Endless, Store};
+use crate::enrich::clause::{Start, Workspace};
+use crate::enrich::program::{Entry, Program};
+use crate::enrich::schema::belongs_to_axiom;
+use crate::enrich::{Problem, UpdateError};
+use crate::model::{Graph, Selector, Triple};
+use crate::plan::{self, Flow, MORE, STOP, Source};
+
+/// Why maintenance was given up and undone.
+pub(super) enum Halt {
+    /// Aliases may have changed.
+    Regroup,
+    Refuse(UpdateError),
+}
+
+impl From<Endless> for Halt {
+    fn from(Endless(rule): Endless) -> Self {
+        Self::Refuse(UpdateError::Endless(rule.name.clone()))
+    }
+}
+
+/// A graph, and how it differs from what it was. As [`plan::Triples`] it is what it was.
+struct Journal {
+    graph: Graph,
+    added: Triples,
+    removed: Graph,
+}
+
+impl Journal {
+    fn remove(&mut self, triple: Triple) {
+        if self.graph.remove(&triple) && !self.added.swap_remove(&triple) {
+            self.removed.insert(triple);
+        }
+    }
+
+    fn undo(&mut self) {
+        self.added.iter().for_each(|triple| _ = self.graph.remove(triple));
+        self.graph.extend(self.removed.iter().cloned());
+    }
+}
+
+impl Store for &mut Journal {
+    fn source(&self) -> Source<'_> {
+        Source::Graph(&self.graph)
+    }
+
+    fn insert(&mut self, triple: &Triple) -> bool {
+        let is_new = self.graph.insert(triple.clone());
+        if is_new && !self.removed.remove(triple) {
+            self.added.insert(triple.clone());
+        }
+        is_new
+    }
+}
+
+impl plan::Triples for Journal {
+    fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
+        let kept = self.graph.matching(selector).filter(|triple| !self.added.contains(*triple));
+        kept.chain(self.removed.matching(selector)).try_for_each(each)
+    }
+}
+
+pub(super) struct Maintenance<'a> {
+    rules: &'a RuleSet,
+    asserted: &'a Triples,
+    /// Its graph is in the journal meanwhile.
+    closure: &'a Closure,
+    program: &'a Program,
+    journal: Journal,
+    /// What has been taken out and not put back, even if this update had added it.
+    taken_out: Vec<Triple>,
+    workspace: Workspace,
+    grounds: Vec<Option<Triple>>,
+}
+
+impl Maintenance<'_> {
+    /// Follows changes that have been made to the asserted triples, and returns the new problems.
+    pub(super) fn run(
+        knowledge: &mut Knowledge,
+        deleted: &[Triple],
+        inserted: &[Triple],
+    ) -> Result<Vec<Problem>, Halt> {
+        let Knowledge { rules, asserted, closure } = knowledge;
+        let graph = std::mem::take(&mut closure.graph);
+        let journal = Journal { graph, added: Triples::default(), removed: Graph::default() };
+        let program = Arc::clone(&closure.program);
+        let mut this = Maintenance {
+            rules,
+            asserted,
+            closure,
+            program: &program,
+            journal,
+            taken_out: Vec::new(),
+            workspace: Workspace::default(),
+            grounds: Vec::new(),
+        };
+        let outcome = this.levels(deleted, inserted);
+        let Maintenance { mut journal, grounds, .. } = this;
+        match outcome {
+            Ok(_) => {
+                closure.grounds.extend(grounds);
+                closure.problems = None;
+            }
+            Err(_) => journal.undo(),
+        }
+        closure.graph = journal.graph;
+        outcome
+    }
+
+    fn levels(&mut self, deleted: &[Triple], inserted: &[Triple]) -> Result<Vec<Problem>, Halt> {
+        if self.closure.grounds.contains(&None) {
+            return Err(Halt::Regroup);
+        }
+        self.overdelete(
+            deleted.iter().map(|triple| self.closure.aliases.rename(triple.clone())).collect(),
+            0,
+        )?;
+        let mut problems = self.derive(0, inserted, &[])?;
+        for level in 1..=self.program.top_level() {
+            let changes = self.changes_at(level);
+            let mut doubtful = Triples::default();
+            for (entry, triple) in &changes {
+                if !entry.read().usage.is_monotone() || self.journal.removed.contains(triple) {
+                    self.doubt(entry, triple, &mut doubtful);
+                }
+            }
+            self.overdelete(doubtful, level)?;
+            problems.extend(self.derive(level, &[], &changes)?);
+        }
+        let Journal { graph, added, removed } = &self.journal;
+        if let Some(triple) =
+            added.iter().chain(removed.iter()).find(|triple| belongs_to_axiom(triple, graph))
+        {
+            return Err(Halt::Refuse(UpdateError::Schema(triple.clone())));
+        }
+        // A clash among triples that were only taken out and put back is not news.
+        problems.retain(|(level, problem)| match problem {
+            Problem::Inconsistent { triples, .. } => {
+                triples.iter().all(|t| graph.contains(t))
+                    && (*level > 0 || triples.iter().any(|t| added.contains(t)))
+            }
+            Problem::Endless { .. } => true,
+        });
+        Ok(problems.into_iter().map(|(_, problem)| problem).collect())
+    }
+
+    /// Where the instances of a level read a triple that has come or gone.
+    fn changes_at(&self, level: usize) -> Vec<(Entry, Triple)> {
+        let changed = self.journal.added.iter().chain(self.journal.removed.iter());
+        let all = changed
+            .flat_map(|triple| self.program.triggered_by(triple).map(move |entry| (entry, triple)));
+        let due = all.filter(|(entry, _)| self.program.level(&entry.instance) == level);
+        due.map(|(entry, triple)| (entry.clone(), triple.clone())).collect()
+    }
+
+    /// Gathers the conclusions that an instance may have drawn because of a triple, or for lack of it.
+    fn doubt(&mut self, entry: &Entry, triple: &Triple, doubtful: &mut Triples) {
+        // Monotone instances have run on every change so far; the others last saw the old graph.
+        let Journal { graph, .. } = &self.journal;
+        let seen = if entry.instance.clause.is_monotone {
+            Source::Graph(graph)
+        } else {
+            Source::Other(&self.journal)
+        };
+        let aliases = &self.closure.aliases;
+        _ = entry.instance.solve(
+            Start::Read(entry.index),
+            Some(triple),
+            seen,
+            &mut self.workspace,
+            |solution| {
+                solution.conclude(|conclusion| {
+                    let conclusion = aliases.rename(conclusion);
+                    // An assertion under one alias is no reason to believe what follows for another.
+                    let is_safe =
+                        self.asserted.contains(&conclusion) && !aliases.touches(&conclusion);
+                    doubtful
+                        .extend((!is_safe && graph.contains(&conclusion)).then_some(conclusion));
+                });
+                MORE
+            },
+        );
+    }
+
+    /// Takes out some triples and all that was inferred with their help.
+    fn overdelete(&mut self, mut doubtful: Triples, level: usize) -> Result<(), Halt> {
+        let (program, mut next) = (self.program, 0);
+        while let Some(triple) = doubtful.get_index(next).cloned() {
+            if self.rules.is_link(&triple) || self.closure.grounds.contains(&Some(triple.clone())) {
+                return Err(Halt::Regroup);
+            }
+            let is_due = |entry: &&Entry| [0, level].contains(&program.level(&entry.instance));
+            for entry in program.triggered_by(&triple).filter(is_due) {
+                self.doubt(entry, &triple, &mut doubtful);
+            }
+            next += 1;
+        }
+        doubtful.iter().for_each(|triple| self.journal.remove(triple.clone()));
+        self.taken_out.extend(doubtful);
+        Ok(())
+    }
+
+    /// Whether a triple is asserted, or follows in one step by an instance up to a level.
+    fn is_supported(&mut self, triple: &Triple, level: usize) -> bool {
+        let (graph, aliases) = (Source::Graph(&self.journal.graph), &self.closure.aliases);
+        let mut producers = self.program.producers().overlapping(triple.terms().map(Some));
+        let concludes = |(_, Entry { instance, index }): &(_, Entry)| {
+            self.program.level(instance) <= level
+                && instance
+                    .solve(
+                        Start::Conclusion(*index),
+                        Some(triple),
+                        graph,
+                        &mut self.workspace,
+                        |solution| {
+                            let mut is_found = false;
+                            solution.conclude(|conclusion| {
+                                is_found |= aliases.rename(conclusion) == *triple
+                            });
+                            if is_found { STOP } else { MORE }
+                        },
+                    )
+                    .is_break()
+        };
+        self.asserted.contains(triple)
+            || self.closure.renamed.contains_key(triple)
+            || producers.any(concludes)
+    }
+
+    /// Puts back what is still supported, and chains forward from that and from what is new.
+    fn derive(
+        &mut self,
+        level: usize,
+        inserted: &[Triple],
+        changes: &[(Entry, Triple)],
+    ) -> Result<Vec<(usize, Problem)>, Halt> {
+        let supported: Vec<_>;
+        (supported, self.taken_out) = std::mem::take(&mut self.taken_out)
+            .into_iter()
+            .partition(|triple| self.is_supported(triple, level));
+        let mut chain = self.rules.chain(
+            &mut self.journal,
+            self.program,
+            &self.closure.aliases,
+            budget(self.asserted),
+        );
+        chain.state.seen.resize(level + 1, 0);
+        supported
+            .into_iter()
+            .chain(inserted.iter().cloned())
+            .for_each(|triple| chain.add(triple, None));
+        for (entry, triple) in changes {
+            if !entry.read().is_atom() || chain.store.graph.contains(triple) {
+                chain.trigger(entry, triple, None)?;
+            }
+        }
+        chain.saturate()?;
+        if chain.state.has_merged {
+            return Err(Halt::Regroup);
+        }
+        self.grounds.append(&mut chain.state.grounds);
+        Ok(chain.state.problems.into_iter().map(|problem| (level, problem)).collect())
+    }
+}

@@ -1,0 +1,199 @@
+//! Gathers triples and rules from files, folders and texts.
+
+mod document;
+mod prefixes;
+mod rdf;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(crate) use self::document::Document;
+use self::document::Syntax;
+pub use self::prefixes::Prefixes;
+pub(super) use self::rdf::Relabeller;
+use super::knowledge::{RuleSet, Triples};
+use super::rule::{Dialect, Rule, body, n3, sparql};
+use super::{Fault, Knowledge, KnowledgeError};
+use crate::model::{Triple, mix};
+use crate::plan::{Functions, Plan, Scope};
+
+const RDFS: (&str, &str) = ("ontologies/rdfs.n3", include_str!("../../../ontologies/rdfs.n3"));
+const OWL_RL: (&str, &str) =
+    ("ontologies/owl-rl.n3", include_str!("../../../ontologies/owl-rl.n3"));
+
+/// The built-in rules that apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Entailment {
+    /// Only your own rules.
+    None,
+    /// Subclasses, subproperties, domains and ranges.
+    Rdfs,
+    /// OWL 2 RL, which includes RDFS.
+    #[default]
+    OwlRl,
+}
+
+/// What one file holds.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub triples: Vec<Triple>,
+    pub rules: Vec<Rule>,
+    pub prefixes: Prefixes,
+    /// What cannot be applied: the reason, and the place.
+    pub skipped: Vec<(String, String)>,
+}
+
+/// Gathers what a [`Knowledge`] is built from.
+pub struct KnowledgeBuilder {
+    entailment: Entailment,
+    rules: RuleSet,
+    asserted: Triples,
+    /// The digests of the files whose rules have been taken, so that none is taken twice.
+    rule_files: Vec<u64>,
+}
+
+impl KnowledgeBuilder {
+    pub(super) fn new(entailment: Entailment, functions: &Functions) -> Self {
+        let rules = RuleSet {
+            functions: n3::functions::register(functions.clone()),
+            has_equality: entailment == Entailment::OwlRl,
+            prefixes: Prefixes::standard(),
+            ..RuleSet::default()
+        };
+        let mut builder =
+            Self { entailment, rules, asserted: Triples::default(), rule_files: Vec::new() };
+        for (name, text) in &[RDFS, OWL_RL][..entailment as usize] {
+            let document = Document::new(name, (*text).into());
+            let contents = n3::read(&document, Dialect::BuiltIn).expect("the built-in rules parse");
+            builder.take(&document, contents);
+        }
+        builder
+    }
+
+    /// Adds asserted triples.
+    pub fn triples(&mut self, triples: impl IntoIterator<Item = Triple>) {
+        self.asserted.extend(triples);
+    }
+
+    /// Loads an RDF file, or all those in and under a folder. N3 rules count; SHACL rules do not.
+    pub fn knowledge_path(&mut self, path: impl AsRef<Path>) -> Result<(), KnowledgeError> {
+        self.path(path.as_ref(), false)
+    }
+
+    /// Loads a file of SPARQL, SHACL or N3 rules, or all those in and under a folder. Any other
+    /// triples in them are knowledge.
+    pub fn rules_path(&mut self, path: impl AsRef<Path>) -> Result<(), KnowledgeError> {
+        self.path(path.as_ref(), true)
+    }
+
+    /// As [`Self::knowledge_path`], for the text of a file whose `name` tells its syntax.
+    pub fn knowledge_text(&mut self, name: &str, text: &str) -> Result<(), KnowledgeError> {
+        self.document(&Document::new(name, text.into()), false)
+    }
+
+    /// As [`Self::rules_path`], for the text of a file whose `name` tells its syntax.
+    pub fn rules_text(&mut self, name: &str, text: &str) -> Result<(), KnowledgeError> {
+        self.document(&Document::new(name, text.into()), true)
+    }
+
+    /// Infers all that follows.
+    pub fn build(self) -> Result<Knowledge, KnowledgeError> {
+        Knowledge::new(Arc::new(self.rules), self.asserted)
+    }
+
+    fn path(&mut self, path: &Path, has_rules: bool) -> Result<(), KnowledgeError> {
+        if !path.is_dir() {
+            return self.document(&Document::open(path)?, has_rules);
+        }
+        // Notes, settings and queries may lie beside ontologies, under extensions that RDF uses too.
+        let is_wanted = |file: &PathBuf| {
+            let is_vague = file.extension().is_some_and(|end| {
+                ["txt", "json", "xml"].iter().any(|v| end.eq_ignore_ascii_case(v))
+            });
+            !is_vague
+                && Syntax::of(file).is_some_and(|syntax| has_rules || syntax != Syntax::Sparql)
+        };
+        let (wanted, others): (Vec<_>, Vec<_>) =
+            files_under(path)?.into_iter().partition(is_wanted);
+        if wanted.is_empty() {
+            return Err(Fault::EmptyFolder(path.display().to_string()).into());
+        }
+        for file in others.iter().filter(|file| Syntax::of(file).is_some()) {
+            self.rules
+                .report
+                .add("files in a folder that are read only when given by name", file.display());
+        }
+        wanted.iter().try_for_each(|file| self.document(&Document::open(file)?, has_rules))
+    }
+
+    fn document(
+        &mut self,
+        document: &Arc<Document>,
+        has_rules: bool,
+    ) -> Result<(), KnowledgeError> {
+        let functions = &self.rules.functions;
+        let mut context = sparql::Context {
+            functions,
+            prefixes: Prefixes::standard(),
+            base: document.base().into(),
+        };
+        let contents = match document.syntax()? {
+            Syntax::N3 => n3::read(document, Dialect::N3)?,
+            Syntax::Rdf(format) => rdf::read(document, format)?,
+            Syntax::Sparql => {
+                let rules = sparql::read(document, &mut context)?;
+                Contents { rules, prefixes: context.prefixes, ..Contents::default() }
+            }
+        };
+        let _ = (has_rules, self.entailment);
+        for rule in &contents.rules {
+            for branch in &rule.branches {
+                Plan::compile(&body(branch), Scope::new(functions))
+                    .map_err(|error| rule.spot.error(error.into()))?;
+            }
+        }
+        self.take(document, contents);
+        Ok(())
+    }
+
+    fn take(&mut self, document: &Document, contents: Contents) {
+        self.asserted.extend(contents.triples);
+        self.rules.prefixes.adopt(&contents.prefixes);
+        let digest = xxh3_64(document.text().as_bytes());
+        if contents.rules.len() + contents.skipped.len() == 0 || self.rule_files.contains(&digest) {
+            return;
+        }
+        self.rule_files.push(digest);
+        self.rules.digest = mix(self.rules.digest, digest);
+        contents
+            .skipped
+            .into_iter()
+            .for_each(|(reason, place)| self.rules.report.add(reason, place));
+        for rule in contents.rules {
+            self.rules.rules.push(Arc::new(Rule { id: self.rules.rules.len(), ..rule }));
+        }
+    }
+}
+
+/// The files in and under a folder, in the order of their names. Hidden ones are left out.
+pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>, KnowledgeError> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown);
+    let entries: Vec<_> = entries
+        .collect::<Result<_, _>>()
+        .map_err(|error| Fault::Read { path: folder.display().to_string(), cause: error.into() })?;
+    Ok(entries
+        .into_iter()
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .collect())
+}
