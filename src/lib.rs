@@ -1,5 +1,7 @@
 //! Fyke is a semantic stream reasoner: it runs pattern queries over streams of RDF events.
 
+#[cfg(feature = "archive")]
+pub mod archive;
 pub mod enrich;
 pub mod model;
 pub mod order;

@@ -1,5 +1,6 @@
 //! The `fyke` program: argument parsing and printing around the library.
 
+mod archive;
 #[allow(dead_code, reason = "no command reads yet")]
 mod input;
 mod inspect;
@@ -7,6 +8,7 @@ mod inspect;
 mod knowledge;
 #[allow(dead_code, reason = "no command prints yet")]
 mod output;
+mod query;
 
 use std::process::ExitCode;
 
@@ -20,10 +22,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version)]
 enum Command {
     Inspect(inspect::Inspect),
+    Query(query::Ask),
+    #[command(subcommand)]
+    Archive(archive::Maintain),
 }
 
 fn main() -> miette::Result<ExitCode> {
     match Command::parse() {
         Command::Inspect(command) => command.run(),
+        Command::Query(command) => command.run(),
+        Command::Archive(command) => command.run(),
     }
 }

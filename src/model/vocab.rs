@@ -19,7 +19,7 @@ macro_rules! namespace {
 namespace!(fyke "urn:fyke:" {
     INPUT "input" KNOWLEDGE "knowledge" ARCHIVE "archive" CHANGES "changes"
     START "start" END "end" STREAM "stream"
-    MATCH "Match" QUERY "query"
+    MATCH "Match" QUERY "query" NAME "name"
     SUBJECT "subject" PREDICATE "predicate" OLD "old" NEW "new"
     INCONSISTENCY "Inconsistency"
 });

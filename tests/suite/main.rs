@@ -1,4 +1,5 @@
 //! The integration tests, as one program so that they link once.
 
+mod archive;
 mod enrich;
 mod read;

@@ -1,0 +1,45 @@
+//! The archive: events and matches on disk, in Parquet segments that one SQLite catalog lists.
+//!
+//! An [`Archive`] is the one writer. A [`Snapshot`] is a reader, which answers a SPARQL [`Query`].
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use fyke::archive::{Archive, Kind, Snapshot, Span};
+//! use fyke::model::{Event, Term, Time};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let mut archive = Archive::create(&folder)?;
+//! archive.add_event(Arc::new(Event::new(Term::iri("urn:e1"), Time(0), vec![])))?;
+//! archive.close()?;
+//!
+//! let first = Snapshot::open(&folder)?.records(&[Kind::Event], Span::ALL).next().unwrap()?;
+//! assert_eq!(first[0].name, Term::iri("urn:e1"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod block;
+mod catalog;
+mod disk;
+mod error;
+mod inspect;
+mod job;
+mod names;
+mod packer;
+mod position;
+mod recent;
+mod record;
+mod segment;
+mod snapshot;
+mod sparql;
+mod text;
+mod writer;
+
+pub use catalog::VERSION;
+pub use error::ArchiveError;
+pub use inspect::{Info, StreamInfo, backup};
+pub use record::{Kind, Link, Record};
+pub use segment::Span;
+pub use snapshot::Snapshot;
+pub use sparql::{Answer, Form, Limits, Past, Query, QueryError, Statistics};
+pub use writer::{Archive, Pruned, Retention, Summarised, SummaryRule};

@@ -1,0 +1,1 @@
+pub(super) const FINISHED: &str = "finished";

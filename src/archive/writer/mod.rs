@@ -1,0 +1,201 @@
+//! The one writer of an archive.
+
+mod append;
+mod compact;
+mod prune;
+mod summarise;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use self::append::Register;
+pub use self::prune::{Pruned, Retention};
+pub use self::summarise::{Summarised, SummaryRule};
+use super::catalog::{self, Catalog, Change, Counters};
+use super::error::{ArchiveError, Doing, Result};
+use super::packer::{self, Packer};
+use super::record::{Kind, Record};
+use super::segment::{self, SegmentEntry};
+use super::{Snapshot, disk};
+
+const LOCK: &str = "writer.lock";
+
+/// An archive, open for writing. Nothing that is added counts until [`Archive::commit`].
+pub struct Archive {
+    folder: PathBuf,
+    catalog: Catalog,
+    /// The committed segments.
+    segments: Vec<SegmentEntry>,
+    counters: Counters,
+    packer: Packer,
+    /// For events and matches, the sequence numbers of the first and last records that the catalog
+    /// holds itself.
+    recent: [Option<(u64, u64)>; 2],
+    register: Option<Register>,
+    /// A copy of each new record, for whoever has asked to follow them.
+    pub(super) tap: Option<Vec<Record>>,
+    /// Set while a write is under way, and for good if it fails.
+    abandoned: bool,
+    /// The operating system lets go of this when the process ends, however it ends.
+    _lock: File,
+}
+
+impl Archive {
+    /// Opens the archive in a folder, and makes it if there is none. A second writer is refused.
+    pub fn create(folder: impl AsRef<Path>) -> Result<Self> {
+        let (folder, segments) = (folder.as_ref(), folder.as_ref().join(segment::FOLDER));
+        (fs::create_dir_all(&segments).and_then(|()| disk::sync_name(folder)))
+            .doing("create", folder)?;
+        let lock = lock(folder)?;
+        let files: Vec<PathBuf> = fs::read_dir(&segments)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .doing("read", &segments)?;
+        if !files.is_empty() && matches!(Catalog::open(folder), Err(ArchiveError::NotFound(_))) {
+            return Err(ArchiveError::NoCatalog(folder.into()));
+        }
+        let catalog = Catalog::create(folder)?;
+        let catalog::Listing { counters, segments, recent } = catalog.listing()?;
+        // A writer that was stopped leaves segments that it had not committed, or not yet deleted.
+        for path in files {
+            if segment::id(&path).is_some_and(|id| segments.iter().all(|kept| kept.id != id)) {
+                fs::remove_file(&path).doing("delete", &path)?;
+            }
+        }
+        let mut archive = Self {
+            folder: folder.into(),
+            catalog,
+            segments,
+            counters,
+            packer: Packer::new(packer::BLOCK),
+            recent: recent.each_ref().map(|records| sequences(records)),
+            register: None,
+            tap: None,
+            abandoned: false,
+            _lock: lock,
+        };
+        recent.into_iter().flatten().try_for_each(|record| archive.packer.push(record))?;
+        Ok(archive)
+    }
+
+    /// Opens an archive that must exist.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Catalog::open(folder.as_ref())?;
+        Self::create(folder)
+    }
+
+    /// Ends each block at about this many triples, and not at 131,072. Smaller blocks make look-ups
+    /// quicker, and scans and files larger.
+    #[must_use]
+    pub fn with_block_size(mut self, triples: usize) -> Self {
+        self.packer.block = triples;
+        self
+    }
+
+    /// What has been committed.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Snapshot::of(&self.folder, &self.catalog)
+    }
+
+    /// A value that was committed along with the records.
+    pub fn state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.catalog.state(name)
+    }
+
+    /// The [`Record::sequence`] of the last match that was added.
+    pub fn last_match(&self) -> u64 {
+        self.counters.sequences[Kind::Match as usize]
+    }
+
+    /// Whether enough has been added to fill a segment, so that a commit is cheap for what it saves.
+    pub fn is_ripe(&self) -> bool {
+        self.packer.blocks() >= packer::SEGMENT / 2
+    }
+
+    /// Makes the next commit put every record in a segment, even if its block is not full.
+    pub fn seal(&mut self) -> Result<()> {
+        self.packer.seal_all()
+    }
+
+    /// Makes all that was added durable and visible at once, together with some named values
+    /// (`None` removes one). Records that do not fill a block go into the catalog itself, so that a
+    /// small commit is one append to its log. After a failure the archive must be opened again.
+    pub fn commit(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
+        self.guarded(|this| {
+            let added = this.packer.write(&this.folder, &mut this.counters.segment)?;
+            let is_knowledge =
+                |segment: &&SegmentEntry| segment.blocks[0].summary.kind == Kind::Knowledge;
+            let replaced = this.segments.iter().filter(is_knowledge).map(|segment| segment.id);
+            let removed: Vec<u64> = if added.iter().any(|new| is_knowledge(&new)) {
+                replaced.collect()
+            } else {
+                vec![]
+            };
+            this.publish(added, &removed, state)
+        })?;
+        self.merge_small_segments()
+    }
+
+    /// Commits with every record in a segment, where other programs can read it.
+    pub fn close(mut self) -> Result<()> {
+        self.flush()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.seal()?;
+        self.commit(&[])
+    }
+
+    fn publish(
+        &mut self,
+        added: Vec<SegmentEntry>,
+        removed: &[u64],
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<()> {
+        let mut change =
+            Change { counters: self.counters, added: &added, removed, state, ..Change::default() };
+        for (lane, known) in self.recent.iter_mut().enumerate() {
+            let open = self.packer.open(Kind::ALL[lane]);
+            let now = sequences(open);
+            change.sealed[lane] =
+                known.is_some() && known.map(|ends| ends.0) != now.map(|ends| ends.0);
+            let last = known.map_or(0, |ends| ends.1);
+            change.recent[lane] = &open[open.partition_point(|record| record.sequence <= last)..];
+            *known = now;
+        }
+        self.catalog.commit(&change)?;
+        self.segments.retain(|segment| !removed.contains(&segment.id));
+        self.segments.extend(added);
+        // If this fails, the next writer deletes them.
+        removed.iter().for_each(|&id| _ = fs::remove_file(segment::path(&self.folder, id)));
+        Ok(())
+    }
+
+    fn guarded<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if std::mem::replace(&mut self.abandoned, true) {
+            return Err(ArchiveError::Abandoned);
+        }
+        let done = write(self)?;
+        self.abandoned = false;
+        Ok(done)
+    }
+}
+
+impl Drop for Archive {
+    fn drop(&mut self) {
+        self.catalog.rest();
+    }
+}
+
+fn sequences(records: &[Record]) -> Option<(u64, u64)> {
+    Some((records.first()?.sequence, records.last()?.sequence))
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    let path = folder.join(LOCK);
+    let file = File::create(&path).doing("write", &path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(ArchiveError::Locked(folder.into())),
+        Err(TryLockError::Error(error)) => Err(error).doing("lock", &path),
+    }
+}

@@ -1,0 +1,117 @@
+//! `fyke archive compact` and `fyke archive prune`.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use bytesize::ByteSize;
+use fyke::archive::{Archive, Info, Retention, SummaryRule};
+use fyke::model::{Duration, Term, Time};
+use miette::IntoDiagnostic;
+
+use super::{counted, iri, size};
+
+#[derive(clap::Args)]
+pub struct Compact {
+    /// The archive's folder
+    #[arg(value_name = "DIR")]
+    archive: PathBuf,
+    /// Merge consecutive events of a key that say the same into one that spans them, for good
+    #[arg(long, alias = "summarize", requires = "gap")]
+    summarise: bool,
+    /// The longest silence between two events that are merged
+    #[arg(long, value_name = "DURATION", requires = "summarise")]
+    gap: Option<Duration>,
+    /// A property whose value is the key [default: the subjects that events share]
+    #[arg(long = "key", value_name = "IRI", value_parser = iri, requires = "summarise")]
+    keys: Vec<Term>,
+    /// A property that may differ between merged events; the first one's value stays
+    #[arg(long = "ignore", value_name = "IRI", value_parser = iri, requires = "summarise")]
+    ignored: Vec<Term>,
+    /// Merge only events that end before this time
+    #[arg(long, value_name = "TIME", requires = "summarise")]
+    before: Option<Time>,
+}
+
+impl Compact {
+    pub fn run(self) -> miette::Result<()> {
+        let mut archive = Archive::open(&self.archive).into_diagnostic()?;
+        let was = info(&archive)?;
+        if let Some(gap) = self.gap {
+            let before = self.before.unwrap_or(Time::MAX);
+            let rule = SummaryRule { keys: self.keys, ignored: self.ignored, gap, before };
+            let outcome = archive.summarise(&rule).into_diagnostic()?;
+            eprintln!("merged {} into earlier ones", counted(outcome.merged, "event"));
+            if outcome.keyless > 0 {
+                let keyless = counted(outcome.keyless, "event");
+                eprintln!("note: {keyless} had no key; --key names the property that gives one");
+            }
+        }
+        archive.compact().into_diagnostic()?;
+        eprintln!("{}, from {}", size(&info(&archive)?), size(&was));
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("rule").required(true).multiple(true))]
+pub struct Prune {
+    /// The archive's folder
+    #[arg(value_name = "DIR")]
+    archive: PathBuf,
+    /// Delete what ends before this time
+    #[arg(long, value_name = "TIME", group = "rule")]
+    before: Option<Time>,
+    /// Delete what is this much older than the newest record
+    #[arg(long, value_name = "DURATION", group = "rule", conflicts_with = "before")]
+    older_than: Option<Duration>,
+    /// Delete the oldest until the segments fit in this size, such as 10GB
+    #[arg(long, value_name = "SIZE", group = "rule")]
+    max_size: Option<ByteSize>,
+    /// Delete only from this stream or this query's matches; with no other rule, all of it
+    #[arg(long = "stream", value_name = "IRI", value_parser = iri, group = "rule")]
+    streams: Vec<Term>,
+}
+
+impl Prune {
+    pub fn run(self) -> miette::Result<()> {
+        let mut archive = Archive::open(&self.archive).into_diagnostic()?;
+        let was = info(&archive)?;
+        for stream in &self.streams {
+            if was.streams.iter().all(|known| stream.as_iri() != Some(&known.iri)) {
+                eprintln!(
+                    "warning: the archive has nothing on {stream}; `fyke archive info` lists its streams"
+                );
+            }
+        }
+        // One event that is dated in the future must not make all others old.
+        let now = Time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64);
+        let newest =
+            was.streams.iter().map(|stream| stream.ends.last).max().unwrap_or(now).min(now);
+        let retention = Retention {
+            before: self.before.or(self.older_than.map(|age| newest - age)),
+            most_bytes: self.max_size.map(|size| size.as_u64()),
+            streams: self.streams,
+        };
+        let pruned = archive.prune(&retention).into_diagnostic()?;
+        eprintln!(
+            "deleted {} and {}",
+            counted(pruned.events, "event"),
+            counted(pruned.matches, "match")
+        );
+        if pruned.spared > 0 {
+            eprintln!("kept {} that remaining matches took", counted(pruned.spared, "event"));
+        }
+        let left = info(&archive)?;
+        eprintln!("{}, from {}", size(&left), size(&was));
+        let bytes: u64 = left.segments.iter().map(|(_, bytes)| bytes).sum();
+        miette::ensure!(
+            retention.most_bytes.is_none_or(|most| bytes <= most),
+            "the archive is still over --max-size; what is left is the knowledge, other streams, or events that their matches took"
+        );
+        Ok(())
+    }
+}
+
+fn info(archive: &Archive) -> miette::Result<Info> {
+    archive.snapshot().and_then(|snapshot| snapshot.info()).into_diagnostic()
+}

@@ -1,0 +1,125 @@
+//! `fyke query`: SPARQL over an archive.
+
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use bytesize::ByteSize;
+use fyke::archive::{Answer, Form, Limits, Query, QueryError, Snapshot};
+use fyke::model::Duration;
+use fyke::output::{Format, Writer, write_boolean};
+use fyke::plan::Functions;
+use miette::{IntoDiagnostic, WrapErr, miette};
+
+use crate::output::OutputArgs;
+
+/// Answer a SPARQL query from an archive, even while a run is writing to it
+#[derive(clap::Args)]
+pub struct Ask {
+    /// The archive's folder
+    #[arg(value_name = "DIR")]
+    archive: PathBuf,
+    /// The query's text
+    #[arg(required_unless_present = "file", conflicts_with = "file")]
+    sparql: Option<String>,
+    /// Read the query from this file, or - for standard input
+    #[arg(long, short, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Stop the query after this long
+    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    timeout: Duration,
+    /// Stop the query if it needs more memory than this
+    #[arg(long, value_name = "SIZE", default_value = "2GB")]
+    max_memory: ByteSize,
+    /// Say how long it took and how much of the archive it read
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Ask {
+    pub fn run(self) -> miette::Result<ExitCode> {
+        let started = Instant::now();
+        let query = Query::parse(&self.text()?, &Functions::default()).into_diagnostic()?;
+        let snapshot = Snapshot::open(&self.archive).into_diagnostic()?;
+        let limits = Limits {
+            memory: self.max_memory.as_u64(),
+            time: std::time::Duration::from_micros(self.timeout.0.unsigned_abs()),
+        };
+        let failed = |error| self.output.error(error);
+        let (sink, prefixes) = (self.output.sink()?, &[]);
+        let (mut writer, sink) = match query.form() {
+            Form::Select(columns) => (
+                Some(
+                    Writer::for_rows(sink, self.format(&query), columns, prefixes)
+                        .map_err(failed)?,
+                ),
+                None,
+            ),
+            Form::Graph => (
+                Some(Writer::for_triples(sink, self.format(&query), prefixes).map_err(failed)?),
+                None,
+            ),
+            Form::Ask => (None, Some(sink)),
+        };
+        let (mut written, mut holds) = (Ok(()), false);
+        let statistics = query.run(&snapshot, limits, |answer| {
+            match (answer, &mut writer) {
+                (Answer::Row(row), Some(writer)) => written = writer.write_row(row),
+                (Answer::Triples(triples), Some(writer)) => written = writer.write_triples(triples),
+                (answer, _) => holds = matches!(answer, Answer::Boolean(true)),
+            }
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        written.map_err(failed)?;
+        let statistics = statistics.map_err(explained)?;
+        let answered = sink.map(|sink| write_boolean(sink, self.format(&query), holds));
+        for sink in answered.into_iter().chain(writer.map(Writer::finish)) {
+            sink.and_then(|sink| sink.finish()).map_err(failed)?;
+        }
+        if self.stats {
+            let (read, all) = (statistics.blocks_read, statistics.blocks);
+            eprintln!("read {read} of {all} blocks in {:.1?}", started.elapsed());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn format(&self, query: &Query) -> Format {
+        self.output.format_or(if *query.form() == Form::Graph {
+            Format::Turtle
+        } else {
+            Format::Table
+        })
+    }
+
+    fn text(&self) -> miette::Result<String> {
+        let Some(path) = &self.file else {
+            let text = self.sparql.clone().unwrap_or_default();
+            if std::path::Path::new(&text).is_file() {
+                miette::bail!("{text} is a file and not a query; write --file {text}");
+            }
+            return Ok(text);
+        };
+        let read = || {
+            let file: Box<dyn Read> = if path.as_os_str() == "-" {
+                Box::new(io::stdin())
+            } else {
+                Box::new(std::fs::File::open(path)?)
+            };
+            io::read_to_string(file)
+        };
+        read().into_diagnostic().wrap_err_with(|| format!("cannot read {}", path.display()))
+    }
+}
+
+fn explained(error: QueryError) -> miette::Report {
+    let option = match error {
+        QueryError::Time(_) => "--timeout",
+        QueryError::Memory(_) => "--max-memory",
+        _ => return miette::Report::from_err(error),
+    };
+    miette!(help = format!("narrow the query, for instance by time, or raise {option}"), "{error}")
+}
