@@ -1,12 +1,13 @@
 //! Cuts one document into chunks.
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::mem;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Chunk, Ending, Head, Origin, Source, bytes};
+use super::{CHUNK_BYTES, Chunk, Ending, Head, Origin, Source, bytes};
 use crate::model::mix;
 use crate::read::dating::Dating;
 use crate::read::limits::{Limit, RECORD_BYTES, XML_BYTES};
@@ -18,6 +19,19 @@ use crate::read::{Document, Format, ReadError};
 const HEAD_BYTES: usize = 64 << 10;
 /// What a full pipe holds on Linux.
 const PIPE_BYTES: usize = 64 << 10;
+
+thread_local! {
+    /// The buffer of the thread's last chunk: it is still in the cache, and needs no clearing.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        if self.bytes.capacity() <= 2 * CHUNK_BYTES {
+            SPARE.set(mem::take(&mut self.bytes));
+        }
+    }
+}
 
 pub(super) struct Cutter {
     document: Arc<Document>,
@@ -86,11 +100,8 @@ impl Cutter {
             }
             window = window.saturating_mul(2);
         };
-        let mut rest =
-            Vec::with_capacity(if unread.is_pipe || unread.is_all { 0 } else { chunk_bytes });
-        rest.extend_from_slice(&unread.bytes[length..]);
-        let mut bytes = mem::replace(&mut unread.bytes, rest);
-        bytes.truncate(length);
+        let rest = unread.bytes.split_off(length);
+        let bytes = mem::replace(&mut unread.bytes, rest);
         let ending = match unread.bytes.trim_ascii_start() {
             [] if unread.is_all => Ending::End,
             [] => Ending::Pause,
@@ -169,22 +180,31 @@ impl Unread {
     }
 
     fn try_fill(&mut self, wanted: usize) -> io::Result<()> {
-        while !self.is_all && self.bytes.len() < wanted {
-            let held = self.bytes.len();
-            if self.is_pipe {
+        let mut held = self.bytes.len();
+        if self.is_all || held >= wanted {
+            return Ok(());
+        }
+        if self.is_pipe {
+            // Its bytes may trickle in, so the room for them is made a little at a time.
+            loop {
                 self.bytes.resize(held + PIPE_BYTES, 0);
                 let count = self.reader.read(&mut self.bytes[held..])?;
-                self.bytes.truncate(held + count);
-                self.is_all = count == 0;
-                if count < PIPE_BYTES || held < PIPE_BYTES {
+                (held, self.is_all) = (held + count, count == 0);
+                if count < PIPE_BYTES || held <= PIPE_BYTES || held >= wanted {
                     break;
                 }
-            } else {
-                self.bytes.reserve_exact(wanted - held);
-                (&mut self.reader).take((wanted - held) as u64).read_to_end(&mut self.bytes)?;
-                self.is_all = self.bytes.len() < wanted;
+            }
+        } else {
+            let mut buffer = SPARE.take();
+            buffer.resize(wanted, 0);
+            buffer[..held].copy_from_slice(&self.bytes);
+            self.bytes = buffer;
+            while held < wanted && !self.is_all {
+                let count = self.reader.read(&mut self.bytes[held..])?;
+                (held, self.is_all) = (held + count, count == 0);
             }
         }
+        self.bytes.truncate(held);
         Ok(())
     }
 

@@ -1,7 +1,9 @@
 //! Each format's two halves: a splitter that finds where records end, and a parser of chunks.
 
+mod iri;
 pub(super) mod json;
 mod jsonld;
+mod line;
 pub(super) mod messages;
 mod nquads;
 mod quads;

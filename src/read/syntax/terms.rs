@@ -1,18 +1,15 @@
-//! Makes valid terms, sharing those that the thread has seen lately.
+//! Makes valid terms, with the help of what the thread has seen lately.
 
 use std::cell::Cell;
 
 use hashbrown::HashMap;
 use oxrdf::{Literal, TermRef, TripleRef};
 
+use super::iri::{LONGEST_KEPT, Recent, is_valid};
 use super::quads::Labels;
-use crate::model::reading::Hashed;
 use crate::model::{Term, Triple, vocab};
 use crate::read::limits::{Limit, TERM_BYTES};
 
-const RECENT_SLOTS: usize = 1 << 13;
-/// Longer IRIs are not kept, which bounds the memory of the caches.
-const LONGEST_KEPT: usize = 512;
 const MOST_PREDICATES: usize = 1 << 12;
 
 thread_local! {
@@ -24,9 +21,7 @@ pub(super) type Invalid = String;
 
 /// One thread's caches.
 pub(super) struct Terms {
-    /// By hash. An IRI is kept when its hash comes twice, so that the names that only one event
-    /// uses are freed with it and push nothing out.
-    recent: Vec<(u32, Option<Term>)>,
+    recent: Recent,
     predicates: Vec<Predicate>,
     by_iri: HashMap<Box<str>, usize>,
     /// The predicate that was asked for last.
@@ -53,7 +48,7 @@ impl Terms {
 
     fn new() -> Self {
         Self {
-            recent: vec![(0, None); RECENT_SLOTS],
+            recent: Recent::new(),
             predicates: vec![Predicate { term: vocab::rdf::TYPE.clone(), successor: TYPE }],
             by_iri: HashMap::from([(oxrdf::vocab::rdf::TYPE.as_str().into(), TYPE)]),
             previous: TYPE,
@@ -61,32 +56,10 @@ impl Terms {
         }
     }
 
-    #[inline]
-    pub(super) fn iri(&mut self, iri: &str) -> Result<Term, Invalid> {
-        self.shared_iri(iri, Term::clone)
-    }
-
-    /// An IRI that is the object of the predicate asked for last. Classes are pinned.
-    #[inline]
-    pub(super) fn object_iri(&mut self, iri: &str) -> Result<Term, Invalid> {
-        self.shared_iri(iri, if self.previous == TYPE { Term::pin } else { Term::clone })
-    }
-
-    fn shared_iri(&mut self, iri: &str, keep: fn(&Term) -> Term) -> Result<Term, Invalid> {
-        let hashed = Hashed::new(iri);
-        let (hash, kept) = &mut self.recent[hashed.hash as usize % RECENT_SLOTS];
-        if let Some(term) = kept
-            && term.as_iri() == Some(iri)
-        {
-            return Ok(term.clone());
-        }
-        validate_iri(iri)?;
-        let term = hashed.iri();
-        if *hash == hashed.hash && iri.len() <= LONGEST_KEPT {
-            return Ok(kept.insert(keep(&term)).clone());
-        }
-        *hash = hashed.hash;
-        Ok(term)
+    /// The term of an IRI, if that is valid.
+    #[inline(always)]
+    pub(super) fn iri(&mut self, iri: &str) -> Option<Term> {
+        self.recent.get(iri)
     }
 
     /// The IRI of the predicate that is likely to come next.
@@ -104,7 +77,7 @@ impl Terms {
 
     pub(super) fn predicate(&mut self, iri: &str) -> Result<Term, Invalid> {
         if iri.len() > LONGEST_KEPT {
-            return self.iri(iri);
+            return self.iri(iri).ok_or_else(|| why_invalid(iri));
         }
         if self.expected_predicate() != iri {
             let index = match self.by_iri.get(iri) {
@@ -117,7 +90,9 @@ impl Terms {
     }
 
     fn add_predicate(&mut self, iri: &str) -> Result<usize, Invalid> {
-        validate_iri(iri)?;
+        if !is_valid(iri) {
+            return Err(why_invalid(iri));
+        }
         if self.predicates.len() == MOST_PREDICATES {
             *self = Self::new();
         }
@@ -138,17 +113,16 @@ impl Terms {
         unlabelled(&mut self.label, scope, offset, ordinal)
     }
 
-    #[inline]
-    pub(super) fn typed(&mut self, value: &str, datatype: &str) -> Result<Term, Invalid> {
-        check_size(value)?;
-        if let Some(term) = Term::of_known_datatype(value, datatype) {
-            return Ok(term);
-        }
-        if let Some("langString" | "dirLangString") = datatype.strip_prefix(vocab::rdf::NAMESPACE) {
-            return Err(format!("a literal of the datatype <{datatype}> needs a language tag"));
-        }
-        validate_iri(datatype)?;
-        Ok(Term::typed(value, datatype))
+    /// A literal, if its datatype is valid and needs no language tag.
+    #[inline(always)]
+    pub(super) fn typed(&mut self, value: &str, datatype: &str) -> Option<Term> {
+        Term::of_known_datatype(value, datatype).or_else(|| {
+            let needs_tag = matches!(
+                datatype.strip_prefix(vocab::rdf::NAMESPACE),
+                Some("langString" | "dirLangString")
+            );
+            (!needs_tag && is_valid(datatype)).then(|| Term::typed(value, datatype))
+        })
     }
 
     /// Converts and validates a triple of a lenient parser.
@@ -159,11 +133,7 @@ impl Terms {
     ) -> Result<Triple, Invalid> {
         let subject = self.term(triple.subject.into(), labels)?;
         let predicate = self.predicate(triple.predicate.as_str())?;
-        let object = match triple.object {
-            TermRef::NamedNode(node) => self.object_iri(node.as_str())?,
-            object => self.term(object, labels)?,
-        };
-        Ok(Triple::new(subject, predicate, object))
+        Ok(Triple::new(subject, predicate, self.term(triple.object, labels)?))
     }
 
     pub(super) fn term(
@@ -172,11 +142,18 @@ impl Terms {
         labels: &mut Labels<'_>,
     ) -> Result<Term, Invalid> {
         match term {
-            TermRef::NamedNode(node) => self.iri(node.as_str()),
+            TermRef::NamedNode(node) => {
+                self.iri(node.as_str()).ok_or_else(|| why_invalid(node.as_str()))
+            }
             TermRef::BlankNode(node) => check_size(node.as_str()).map(|()| labels.term(self, node)),
             TermRef::Triple(triple) => Ok(self.triple(triple.as_ref(), labels)?.into()),
             TermRef::Literal(literal) => match literal.language() {
-                None => self.typed(literal.value(), literal.datatype().as_str()),
+                None => {
+                    check_size(literal.value())?;
+                    let datatype = literal.datatype();
+                    self.typed(literal.value(), datatype.as_str())
+                        .ok_or_else(|| format!("{datatype} cannot be a literal's datatype"))
+                }
                 Some(language) => {
                     check_size(literal.value())?;
                     Literal::new_language_tagged_literal("", language)
@@ -211,57 +188,10 @@ pub(in crate::read) fn check_size(text: &str) -> Result<(), Invalid> {
     if text.len() > TERM_BYTES { Err(Limit::Term.to_string()) } else { Ok(()) }
 }
 
-fn validate_iri(iri: &str) -> Result<(), Invalid> {
-    check_size(iri)?;
-    if is_plain_iri(iri.as_bytes()) {
-        return Ok(());
-    }
+#[cold]
+fn why_invalid(iri: &str) -> Invalid {
     match oxiri::Iri::parse(iri) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(format!("<{iri:.200}> is not an IRI: {error}")),
-    }
-}
-
-/// Whether `iri` has one of the common shapes that are sure to be valid. A full parse costs
-/// several times as much.
-fn is_plain_iri(iri: &[u8]) -> bool {
-    const HOST: u8 = 1;
-    const PATH: u8 = 2;
-    const CLASSES: [u8; 256] = {
-        let mut classes = [0; 256];
-        let mut byte = 0_u8;
-        while byte < 128 {
-            classes[byte as usize] = match byte {
-                b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' | b'~' => HOST | PATH,
-                b'/' | b':' | b'@' | b'?' | b'=' | b'&' | b'+' | b',' | b';' | b'(' | b')' => PATH,
-                _ => 0,
-            };
-            byte += 1;
-        }
-        classes
-    };
-    let span = |text: &[u8], class| {
-        text.iter().position(|&byte| CLASSES[usize::from(byte)] & class == 0).unwrap_or(text.len())
-    };
-    let mut rest = match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
-        Some(rest) => match &rest[span(rest, HOST)..] {
-            path @ [b'/', ..] => path,
-            _ => return false,
-        },
-        None => match iri.strip_prefix(b"urn:") {
-            Some(path) if !path.starts_with(b"/") => path,
-            _ => return false,
-        },
-    };
-    let mut in_fragment = false;
-    loop {
-        rest = match &rest[span(rest, PATH)..] {
-            [] => return true,
-            [b'#', rest @ ..] if !std::mem::replace(&mut in_fragment, true) => rest,
-            [b'%', high, low, rest @ ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
-                rest
-            }
-            _ => return false,
-        };
+        Ok(_) => Limit::Term.to_string(),
+        Err(error) => format!("<{iri:.200}> is not an IRI: {error}"),
     }
 }

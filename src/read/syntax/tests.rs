@@ -50,7 +50,7 @@ fn trig(text: &[u8]) -> Option<Vec<Quad>> {
     parser.for_slice(text).collect::<Result<_, _>>().ok()
 }
 
-const RESOURCE: &str = "<http://e\\.org/[ab]>|<(http://|https://e|urn:|x:|)[a/#%:?@. 0é\\[]{0,5}>|<http://e/\\\\u00(41|20)>|_:[ab]|_:[a0_.é-]{1,3}";
+const RESOURCE: &str = "<http://e\\.org/[ab]>|<(http://|https://e|urn:|x:|)[a/#%:?@]{0,3}(long-enough-name)?[a/#%:?@. 0é\\[^`{]{0,4}>|<http://e/\\\\u00(41|20)>|_:[ab]|_:[a0_.é-]{1,3}";
 const LITERAL: &str = "\"([a é#>0.-]|\\\\[ntr\"\\\\'bx]|\\\\u(00e9|D800|\\+123)){0,4}\"(|@[a-zA-Z]{2}|@en-(GB|-ltr|-x|)|\\^\\^<http://www\\.w3\\.org/2001/XMLSchema#(integer|decimal|string|x)>|\\^\\^<[ux]:?>)";
 
 fn line() -> impl Strategy<Value = Vec<u8>> {

@@ -1,0 +1,122 @@
+//! Validates IRIs, and shares those that the thread has seen lately.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::model::Term;
+use crate::model::reading::Hashed;
+use crate::read::limits::TERM_BYTES;
+
+const SLOTS: usize = 1 << 13;
+/// Longer IRIs are not kept, which bounds the memory of the caches.
+pub(super) const LONGEST_KEPT: usize = 256;
+/// An IRI that is used so often is a class, a sensor or the like, and worth pinning.
+const USES_TO_PIN: u8 = 32;
+/// The process pins no more IRIs than this for their use alone.
+const MOST_PINNED: usize = 1 << 14;
+
+/// IRIs by hash. One is kept when it comes a second time, so that the names that only one event
+/// uses are freed with it and push nothing out.
+pub(super) struct Recent {
+    /// Apart from the terms, so that looking for a new IRI touches little memory.
+    marks: Box<[Marks; SLOTS]>,
+    kept: Vec<(Option<Term>, u8)>,
+}
+
+/// Parts of the hashes of the IRI in a slot, and of the last one that missed it.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    kept: u16,
+    missed: u16,
+}
+
+impl Recent {
+    pub(super) fn new() -> Self {
+        Self { marks: Box::new([Marks::default(); SLOTS]), kept: vec![(None, 0); SLOTS] }
+    }
+
+    /// The term of `iri`, if that is valid.
+    #[inline(always)]
+    pub(super) fn get(&mut self, iri: &str) -> Option<Term> {
+        let hashed = Hashed::new(iri);
+        let (slot, mark) = (hashed.hash as usize % SLOTS, (hashed.hash >> 16) as u16);
+        let marks = &mut self.marks[slot];
+        if marks.kept == mark
+            && let (Some(term), uses) = &mut self.kept[slot]
+            && term.as_iri() == Some(iri)
+        {
+            if *uses < USES_TO_PIN {
+                count_use(term, uses);
+            }
+            return Some(term.clone());
+        }
+        if !is_valid(iri) {
+            return None;
+        }
+        if marks.missed == mark && iri.len() <= LONGEST_KEPT {
+            *marks = Marks { kept: mark, missed: 0 };
+            self.kept[slot] = (Some(hashed.iri()), 0);
+            return self.kept[slot].0.clone();
+        }
+        marks.missed = mark;
+        Some(hashed.iri())
+    }
+}
+
+fn count_use(term: &mut Term, uses: &mut u8) {
+    static PINNED: AtomicUsize = AtomicUsize::new(0);
+    *uses += 1;
+    if *uses == USES_TO_PIN && PINNED.fetch_add(1, Relaxed) < MOST_PINNED {
+        *term = term.pin();
+    }
+}
+
+#[inline]
+pub(super) fn is_valid(iri: &str) -> bool {
+    iri.len() <= TERM_BYTES && (is_plain(iri.as_bytes()) || oxiri::Iri::parse(iri).is_ok())
+}
+
+/// Whether `iri` has one of the common shapes that are sure to be valid. A full parse costs
+/// several times as much.
+fn is_plain(iri: &[u8]) -> bool {
+    let path = match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
+        // A colon or an at sign before the path must be in the right place.
+        Some(rest) => rest
+            .iter()
+            .position(|byte| matches!(byte, b'/' | b':' | b'@'))
+            .is_some_and(|end| rest[end] == b'/'),
+        None => iri.strip_prefix(b"urn:").is_some_and(|path| !path.starts_with(b"/")),
+    };
+    let Some(last) = iri.last_chunk::<16>().filter(|_| path) else { return false };
+    if (iri.as_chunks::<16>().0.iter().chain([last]))
+        .fold(true, |all, block| all & are_all(block, is_ordinary))
+    {
+        return true;
+    }
+    let is_escape = |at: usize| {
+        iri.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
+    };
+    iri.as_chunks::<16>()
+        .0
+        .iter()
+        .chain([last])
+        .all(|block| are_all(block, |byte| is_ordinary(byte) | (byte == b'#') | (byte == b'%')))
+        && memchr::memchr_iter(b'#', iri).count() < 2
+        && memchr::memchr_iter(b'%', iri).all(is_escape)
+}
+
+/// Without branches, so that the compiler tests a whole block at once.
+#[inline(always)]
+fn are_all(block: &[u8; 16], test: impl Fn(u8) -> bool) -> bool {
+    block.iter().fold(true, |all, &byte| all & test(byte))
+}
+
+/// Whether a byte may stand anywhere in a path, a query or a fragment.
+#[inline(always)]
+fn is_ordinary(byte: u8) -> bool {
+    let is_within = |first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
+    is_within(b'&', b';')
+        | is_within(b'?', b'Z')
+        | is_within(b'a', b'z')
+        | (byte == b'_')
+        | (byte == b'=')
+}

@@ -1,0 +1,222 @@
+//! Splits a line of N-Quads into its terms, without copying or validating them.
+//!
+//! Each function takes the text that is left, and returns a part with the text after it, or `None`
+//! where the line is not of a common shape.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2, memchr3};
+
+use crate::read::limits::TERM_BYTES;
+
+/// The subject and graph of the line before, which the next one mostly repeats. Each is spelled
+/// with the space after it, without which one label could be taken for the start of another.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Previous<'a> {
+    pub(super) subject: &'a str,
+    /// Empty for the default graph.
+    pub(super) graph: &'a str,
+}
+
+pub(super) struct Line<'a> {
+    /// Spelled as in [`Previous`].
+    pub(super) subject: &'a str,
+    pub(super) continues_subject: bool,
+    /// `None` if it is the expected one.
+    pub(super) predicate: Option<&'a str>,
+    pub(super) object: Object<'a>,
+    pub(super) graph: &'a str,
+    pub(super) continues_graph: bool,
+    /// With the line end.
+    pub(super) length: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Object<'a> {
+    Iri(&'a str),
+    Blank(&'a str),
+    String(Quoted<'a>),
+    Typed(Quoted<'a>, &'a str),
+    Tagged(Quoted<'a>, &'a str),
+}
+
+/// What stands between quotes.
+#[derive(Clone, Copy)]
+pub(super) struct Quoted<'a> {
+    text: &'a str,
+    has_escapes: bool,
+}
+
+impl<'a> Line<'a> {
+    #[inline(always)]
+    pub(super) fn scan(
+        text: &'a str,
+        previous: Previous<'a>,
+        expected_predicate: &str,
+    ) -> Option<Self> {
+        let continues_subject = starts_with(text, previous.subject);
+        let (subject, rest) = if continues_subject {
+            text.split_at_checked(previous.subject.len())?
+        } else {
+            resource(text)?
+        };
+        let inside = rest.strip_prefix('<')?;
+        let (predicate, rest) = match inside.as_bytes().get(expected_predicate.len()) {
+            Some(b'>') if starts_with(inside, expected_predicate) => {
+                (None, inside.get(expected_predicate.len() + 1..)?)
+            }
+            _ => iri(rest).map(|(iri, rest)| (Some(iri), rest))?,
+        };
+        let (object, rest) = object(skip_space(rest))?;
+        let rest = skip_space(rest);
+        let continues_graph = starts_with(rest, previous.graph);
+        let (graph, rest) = match rest.as_bytes() {
+            _ if continues_graph => rest.split_at_checked(previous.graph.len())?,
+            [b'.', ..] => ("", rest),
+            _ => resource(rest)?,
+        };
+        let ending = match rest.as_bytes() {
+            [b'.', b'\n', ..] => 2,
+            [b'.', b'\r', b'\n', ..] => 3,
+            _ => return None,
+        };
+        let length = text.len() - rest.len() + ending;
+        (length <= TERM_BYTES).then_some(Self {
+            subject,
+            continues_subject,
+            predicate,
+            object,
+            graph,
+            continues_graph,
+            length,
+        })
+    }
+}
+
+/// Whether `text` starts with a `start` that is not empty. Comparing in place, from the end where
+/// IRIs differ, is quicker than a call of `memcmp`.
+#[inline(always)]
+fn starts_with(text: &str, start: &str) -> bool {
+    let (Some(text), start) = (text.as_bytes().get(..start.len()), start.as_bytes()) else {
+        return false;
+    };
+    match (text.last_chunk::<16>(), start.last_chunk::<16>()) {
+        (Some(one), Some(other)) => {
+            one == other
+                && text
+                    .as_chunks::<16>()
+                    .0
+                    .iter()
+                    .zip(start.as_chunks::<16>().0)
+                    .all(|(one, other)| one == other)
+        }
+        _ => !start.is_empty() && text == start,
+    }
+}
+
+#[inline(always)]
+fn skip_space(text: &str) -> &str {
+    match text.as_bytes() {
+        [b' ' | b'\t', ..] => &text[1..],
+        _ => text,
+    }
+}
+
+/// An IRI or a blank node, with its punctuation and the space after it.
+#[inline(always)]
+fn resource(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = iri(text).or_else(|| label(text))?;
+    matches!(rest.as_bytes(), [b' ' | b'\t', ..])
+        .then(|| text.split_at(text.len() - rest.len() + 1))
+}
+
+#[inline(always)]
+fn iri(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('<')?;
+    let (iri, rest) = text.split_at_checked(memchr2(b'>', b'\n', text.as_bytes())?)?;
+    Some((iri, rest.strip_prefix('>')?))
+}
+
+fn label(text: &str) -> Option<(&str, &str)> {
+    let (label, rest) = word(text.strip_prefix("_:")?, b'_')?;
+    (rest.starts_with([' ', '\t']) && !label.starts_with('-')).then_some((label, rest))
+}
+
+/// One or more ASCII letters, digits, hyphens and `mark`s.
+fn word(text: &str, mark: u8) -> Option<(&str, &str)> {
+    let end = text
+        .bytes()
+        .position(|byte| !byte.is_ascii_alphanumeric() && byte != b'-' && byte != mark)?;
+    (end > 0).then(|| text.split_at(end))
+}
+
+#[inline(always)]
+fn object(text: &str) -> Option<(Object<'_>, &str)> {
+    Some(match text.as_bytes().first()? {
+        b'<' => iri(text).map(|(iri, rest)| (Object::Iri(iri), rest))?,
+        b'"' => {
+            let (value, rest) = quoted(&text[1..])?;
+            match rest.as_bytes() {
+                [b'^', b'^', ..] => {
+                    iri(&rest[2..]).map(|(iri, rest)| (Object::Typed(value, iri), rest))?
+                }
+                [b'@', ..] => {
+                    word(&rest[1..], b'-').map(|(tag, rest)| (Object::Tagged(value, tag), rest))?
+                }
+                _ => (Object::String(value), rest),
+            }
+        }
+        _ => label(text).map(|(label, rest)| (Object::Blank(label), rest))?,
+    })
+}
+
+/// A string whose opening quote has been read.
+#[inline(always)]
+fn quoted(text: &str) -> Option<(Quoted<'_>, &str)> {
+    let (bytes, mut end, mut has_escapes) = (text.as_bytes(), 0, false);
+    loop {
+        end += memchr3(b'"', b'\\', b'\n', bytes.get(end..)?)?;
+        match bytes[end..] {
+            [b'"', ..] => break,
+            [b'\\', b' '..=b'~', ..] => (end, has_escapes) = (end + 2, true),
+            _ => return None,
+        }
+    }
+    let has_return = if end < 32 {
+        bytes[..end].iter().fold(false, |any, &byte| any | (byte == b'\r'))
+    } else {
+        memchr(b'\r', &bytes[..end]).is_some()
+    };
+    (!has_return).then(|| (Quoted { text: &text[..end], has_escapes }, &text[end + 1..]))
+}
+
+impl<'a> Quoted<'a> {
+    #[inline(always)]
+    pub(super) fn unescaped(self) -> Option<Cow<'a, str>> {
+        if self.has_escapes {
+            unescape(self.text).map(Cow::Owned)
+        } else {
+            Some(Cow::Borrowed(self.text))
+        }
+    }
+}
+
+fn unescape(mut text: &str) -> Option<String> {
+    let mut value = String::with_capacity(text.len());
+    while let Some((plain, rest)) = text.split_once('\\') {
+        let (character, length) = match rest.as_bytes() {
+            [b'n', ..] => ('\n', 1),
+            [b'r', ..] => ('\r', 1),
+            [b't', ..] => ('\t', 1),
+            [mark @ (b'"' | b'\\'), ..] => (char::from(*mark), 1),
+            [b'u', first, ..] if first.is_ascii_hexdigit() => {
+                (char::from_u32(u32::from_str_radix(rest.get(1..5)?, 16).ok()?)?, 5)
+            }
+            _ => return None,
+        };
+        value.push_str(plain);
+        value.push(character);
+        text = &rest[length..];
+    }
+    Some(value + text)
+}
