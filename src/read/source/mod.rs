@@ -17,7 +17,7 @@ use super::{Document, Format, Options, ReadError};
 use crate::model::{Term, vocab};
 
 /// The bytes in a chunk: few enough to stay in a core's cache, and enough to be worth a job.
-pub(crate) const CHUNK_BYTES: usize = 512 << 10;
+pub(crate) const CHUNK_BYTES: usize = 1 << 20;
 
 /// Whole records of one document, which can be parsed apart from all others.
 pub(crate) struct Chunk {

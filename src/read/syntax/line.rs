@@ -131,13 +131,13 @@ fn resource(text: &str) -> Option<(&str, &str)> {
 }
 
 #[inline(always)]
-fn iri(text: &str) -> Option<(&str, &str)> {
+pub(super) fn iri(text: &str) -> Option<(&str, &str)> {
     let text = text.strip_prefix('<')?;
     let (iri, rest) = text.split_at_checked(memchr2(b'>', b'\n', text.as_bytes())?)?;
     Some((iri, rest.strip_prefix('>')?))
 }
 
-fn label(text: &str) -> Option<(&str, &str)> {
+pub(super) fn label(text: &str) -> Option<(&str, &str)> {
     let (label, rest) = word(text.strip_prefix("_:")?, b'_')?;
     (rest.starts_with([' ', '\t']) && !label.starts_with('-')).then_some((label, rest))
 }
@@ -160,19 +160,25 @@ fn object(text: &str) -> Option<(Object<'_>, &str)> {
                 [b'^', b'^', ..] => {
                     iri(&rest[2..]).map(|(iri, rest)| (Object::Typed(value, iri), rest))?
                 }
-                [b'@', ..] => {
-                    word(&rest[1..], b'-').map(|(tag, rest)| (Object::Tagged(value, tag), rest))?
-                }
-                _ => (Object::String(value), rest),
+                _ => untyped(value, rest)?,
             }
         }
         _ => label(text).map(|(label, rest)| (Object::Blank(label), rest))?,
     })
 }
 
+/// A string, with the language tag that `rest` may start with.
+#[inline(always)]
+pub(super) fn untyped<'a>(value: Quoted<'a>, rest: &'a str) -> Option<(Object<'a>, &'a str)> {
+    match rest.strip_prefix('@') {
+        Some(rest) => word(rest, b'-').map(|(tag, rest)| (Object::Tagged(value, tag), rest)),
+        None => Some((Object::String(value), rest)),
+    }
+}
+
 /// A string whose opening quote has been read.
 #[inline(always)]
-fn quoted(text: &str) -> Option<(Quoted<'_>, &str)> {
+pub(super) fn quoted(text: &str) -> Option<(Quoted<'_>, &str)> {
     let (bytes, mut end, mut has_escapes) = (text.as_bytes(), 0, false);
     loop {
         end += memchr3(b'"', b'\\', b'\n', bytes.get(end..)?)?;

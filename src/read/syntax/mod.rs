@@ -10,6 +10,7 @@ mod quads;
 mod rdfxml;
 mod statements;
 mod terms;
+mod terse;
 #[cfg(test)]
 mod tests;
 mod trig;

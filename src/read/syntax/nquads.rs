@@ -4,9 +4,8 @@
 use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
-use oxrdf::Literal;
 
-use super::line::{Line, Object, Previous};
+use super::line::{Line, Previous};
 use super::messages;
 use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms};
@@ -63,7 +62,7 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
             None => self.terms.accept_predicate(),
             Some(iri) => self.terms.predicate(iri).ok()?,
         };
-        let object = self.object(line.object)?;
+        let object = self.terms.object(&self.scope, line.object)?;
         match &mut self.block {
             Some(block) if line.continues_subject && line.continues_graph => {
                 let subject = block.triples.last()?.subject.clone();
@@ -97,23 +96,6 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
             _ => match spelling.strip_prefix('<') {
                 Some(iri) => self.terms.iri(iri.get(..iri.len() - 2)?),
                 None => Some(self.terms.blank(&self.scope, spelling.get(2..spelling.len() - 1)?)),
-            },
-        }
-    }
-
-    #[inline(always)]
-    fn object(&mut self, object: Object<'_>) -> Option<Term> {
-        match object {
-            Object::Iri(iri) => self.terms.iri(iri),
-            Object::Blank(label) => Some(self.terms.blank(&self.scope, label)),
-            Object::Typed(value, datatype) => self.terms.typed(&value.unescaped()?, datatype),
-            Object::String(value) => Some(Term::string(&value.unescaped()?)),
-            Object::Tagged(value, language) => match language.as_bytes() {
-                [b'a'..=b'z', b'a'..=b'z'] => Some(Term::tagged(&value.unescaped()?, language)),
-                _ => Some(
-                    (&Literal::new_language_tagged_literal(value.unescaped()?, language).ok()?)
-                        .into(),
-                ),
             },
         }
     }

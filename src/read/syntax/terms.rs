@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use oxrdf::{Literal, TermRef, TripleRef};
 
 use super::iri::{LONGEST_KEPT, Recent, is_valid};
+use super::line::Object;
 use super::quads::Labels;
 use crate::model::{Term, Triple, vocab};
 use crate::read::limits::{Limit, TERM_BYTES};
@@ -123,6 +124,24 @@ impl Terms {
             );
             (!needs_tag && is_valid(datatype)).then(|| Term::typed(value, datatype))
         })
+    }
+
+    /// The term of a scanned object, if that is valid.
+    #[inline(always)]
+    pub(super) fn object(&mut self, scope: &str, object: Object<'_>) -> Option<Term> {
+        match object {
+            Object::Iri(iri) => self.iri(iri),
+            Object::Blank(label) => Some(self.blank(scope, label)),
+            Object::Typed(value, datatype) => self.typed(&value.unescaped()?, datatype),
+            Object::String(value) => Some(Term::string(&value.unescaped()?)),
+            Object::Tagged(value, language) => match language.as_bytes() {
+                [b'a'..=b'z', b'a'..=b'z'] => Some(Term::tagged(&value.unescaped()?, language)),
+                _ => Some(
+                    (&Literal::new_language_tagged_literal(value.unescaped()?, language).ok()?)
+                        .into(),
+                ),
+            },
+        }
     }
 
     /// Converts and validates a triple of a lenient parser.

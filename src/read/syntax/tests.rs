@@ -1,4 +1,4 @@
-//! Holds the N-Quads scanner and the TriG splitter to `oxttl`, reading whole documents strictly.
+//! Holds the scanners of N-Quads and TriG to `oxttl`, reading whole documents strictly.
 
 use std::path::{Path, PathBuf};
 
@@ -74,6 +74,17 @@ fn statement() -> impl Strategy<Value = String> {
     let object = prop::sample::select(
         &[
             ":o",
+            "-1",
+            "-.5",
+            "1e3",
+            "1.e3",
+            "true",
+            "<http://e/a/../b>",
+            "\"1\"^^:t",
+            "\"\\n\"@EN-gb",
+            "[]",
+            "1, :o",
+            "[ a :C ; ]",
             ":a.b",
             ":a\\.",
             "1.5",
@@ -110,6 +121,17 @@ proptest! {
         let wrong = (1..).zip(&parsed).filter(|(_, quads)| quads.is_none()).map(|(line, _)| line).collect();
         let expected = (canonical(parsed.into_iter().flatten().flatten()), wrong);
         prop_assert_eq!(ours(Format::NQuads, &lines.join(end.as_bytes()), chunk_bytes), expected);
+    }
+
+    #[test]
+    fn damaged_trig_is_read_or_refused_as_by_oxttl(statement in statement(), at: prop::sample::Index, mark in "[]\\[{}.,;:\"<>_ a0-]?") {
+        let at = at.index(statement.len());
+        let text = format!("PREFIX : <x:>\n{}{mark}{}\n", &statement[..at], &statement[at + 1..]).into_bytes();
+        let (quads, rejected) = ours(Format::TriG, &text, 1000);
+        // A strict parser also refuses a wrong IRI that is never used, or that resolves to a right one.
+        let lenient = oxttl::TriGParser::new().lenient().with_base_iri(super::BASE)?.for_slice(&text).collect::<Result<Vec<_>, _>>();
+        let expected = trig(&text).or(lenient.ok().filter(|_| rejected.is_empty()));
+        prop_assert_eq!(rejected.is_empty().then_some(quads), expected.map(canonical));
     }
 
     #[test]

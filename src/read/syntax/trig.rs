@@ -1,4 +1,4 @@
-//! TriG and Turtle, parsed by `oxttl` a statement at a time.
+//! TriG and Turtle, read a statement at a time: by [`Terse`] if it can, else by `oxttl`.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -11,6 +11,7 @@ use oxttl::trig::{LowLevelTriGParser, TriGParser};
 use super::quads::{self, Labels};
 use super::statements::{self, Statement};
 use super::terms::{Invalid, Terms};
+use super::terse::{Buffers, Prefixes, Terse};
 use super::{BASE, count_lines};
 use crate::read::piece::{Block, Piece};
 use crate::read::source::Chunk;
@@ -20,6 +21,7 @@ use crate::read::source::Chunk;
 struct Prologue {
     /// Lenient, since [`Terms`] validates each IRI once rather than at every use.
     parser: TriGParser,
+    prefixes: Arc<Prefixes>,
     text: Arc<str>,
 }
 
@@ -28,19 +30,21 @@ impl Prologue {
         let mut prefixes: Vec<_> = parser.prefixes().collect();
         prefixes.sort_unstable();
         let mut prologue = Self::based_on(parser.base_iri().unwrap_or(BASE));
-        let mut text = prologue.text.to_string();
+        let (mut text, mut valid) = (prologue.text.to_string(), Prefixes::new());
         for (name, iri) in prefixes {
             if oxiri::Iri::parse(iri).is_ok() {
                 prologue.parser = prologue.parser.with_prefix(name, iri).unwrap_or_default();
+                valid.insert(name.into(), iri.into());
                 _ = writeln!(text, "PREFIX {name}: <{iri}>");
             }
         }
-        Self { text: text.into(), ..prologue }
+        Self { text: text.into(), prefixes: valid.into(), ..prologue }
     }
 
     fn based_on(base: &str) -> Self {
         Self {
             parser: TriGParser::new().lenient().with_base_iri(base).unwrap_or_default(),
+            prefixes: Arc::default(),
             text: if base == BASE { "".into() } else { format!("BASE <{base}>\n").into() },
         }
     }
@@ -168,6 +172,7 @@ pub(super) fn parse(
         terms,
         scope: chunk.document.scope_at(chunk.offset),
         parser: Parser::new(layout.prologue.clone()),
+        buffers: Buffers::default(),
         pieces: Vec::new(),
     };
     let (mut line, mut counted) = (chunk.line, 0);
@@ -177,6 +182,9 @@ pub(super) fn parse(
         if statement.is_delimiter {
             reader.scope = chunk.document.scope_at(chunk.offset + statement.span.end as u64);
             emit(Piece::Boundary);
+            continue;
+        }
+        if reader.read_common(statement, line, emit).is_some() {
             continue;
         }
         match reader.read(statement, line) {
@@ -191,10 +199,30 @@ struct Reader<'a> {
     terms: &'a mut Terms,
     scope: Cow<'a, str>,
     parser: Parser,
+    buffers: Buffers,
     pieces: Vec<Piece>,
 }
 
 impl Reader<'_> {
+    fn read_common(
+        &mut self,
+        statement: &Statement,
+        line: u64,
+        emit: &mut impl FnMut(Piece),
+    ) -> Option<()> {
+        (statement.flaw.is_none() && !statement.is_directive).then_some(())?;
+        let terse = Terse {
+            rest: simdutf8::basic::from_utf8(&self.chunk.bytes[statement.span.clone()]).ok()?,
+            prefixes: &self.parser.prologue().prefixes,
+            terms: self.terms,
+            buffers: &mut self.buffers,
+            scope: &self.scope,
+            offset: self.chunk.offset + statement.span.start as u64,
+            unlabelled: 0,
+        };
+        terse.statement(line, emit)
+    }
+
     /// Leaves the pieces of a statement in `self.pieces`.
     fn read(&mut self, statement: &Statement, line: u64) -> Result<(), Mistake> {
         self.pieces.clear();
