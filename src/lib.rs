@@ -2,7 +2,10 @@
 
 #[cfg(feature = "archive")]
 pub mod archive;
+mod engine;
 pub mod enrich;
+mod language;
+mod matcher;
 pub mod model;
 pub mod order;
 pub mod output;
@@ -10,6 +13,17 @@ pub mod output;
 pub mod plan;
 pub mod read;
 pub mod results;
+mod rewrite;
+mod steps;
+
+pub use engine::{
+    Engine, EventError, Keep, Notation, Notice, OpenRun, Prepared, Preparer, QuerySummary,
+    RestoreError, Restored, Settings, StepSummary, Summary,
+};
+pub use language::{Diagnostic, QueryText};
+pub use matcher::{History, Limits, Stop};
+pub use plan::Functions;
+pub use results::Match;
 
 /// Property tests try the same cases on every run. `PROPTEST_CASES` asks for more.
 #[cfg(test)]

@@ -1,14 +1,17 @@
 //! The `fyke` program: argument parsing and printing around the library.
 
 mod archive;
-#[allow(dead_code, reason = "no command reads yet")]
+mod check;
+mod engine;
+mod explain;
 mod input;
 mod inspect;
-#[allow(dead_code, reason = "no command reasons yet")]
 mod knowledge;
-#[allow(dead_code, reason = "no command prints yet")]
 mod output;
+mod progress;
 mod query;
+mod run;
+mod summary;
 
 use std::process::ExitCode;
 
@@ -21,16 +24,38 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
+    Run(run::Run),
+    Check(check::Check),
+    Explain(explain::Explain),
     Inspect(inspect::Inspect),
     Query(query::Ask),
     #[command(subcommand)]
     Archive(archive::Maintain),
 }
 
+/// Queries are compiled and run by recursion, within limits that this is ample for.
+const STACK: usize = 32 << 20;
+
+impl Command {
+    fn run(self) -> miette::Result<ExitCode> {
+        match self {
+            Self::Run(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Query(command) => command.run(),
+            Self::Archive(command) => command.run(),
+        }
+    }
+}
+
 fn main() -> miette::Result<ExitCode> {
-    match Command::parse() {
-        Command::Inspect(command) => command.run(),
-        Command::Query(command) => command.run(),
-        Command::Archive(command) => command.run(),
+    // Messages hold IRIs and paths, which must not be broken across lines.
+    let _ = miette::set_hook(Box::new(|_| {
+        Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())
+    }));
+    match Command::parse().run() {
+        Err(report) if output::is_closed_pipe(&report) => Ok(ExitCode::SUCCESS),
+        outcome => outcome,
     }
 }

@@ -43,6 +43,7 @@ fn found(query: &str, columns: Option<&[&str]>, cells: &[i64], graph: Vec<Triple
         prefixes: prefixes(),
     };
     Match {
+        deleted: Vec::new(),
         shape: Arc::new(shape),
         interval: Interval::instant(Time(0)),
         taken: Default::default(),

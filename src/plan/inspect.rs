@@ -30,6 +30,11 @@ impl Plan {
         format!("{:?}", self.operations)
     }
 
+    /// The functions that always go to Oxigraph's evaluator.
+    pub fn library_calls(&self) -> &[String] {
+        &self.library_calls
+    }
+
     /// All that the plan may read of a graph.
     pub fn reads(&self, graph: usize) -> impl Iterator<Item = &Pattern> {
         self.reads.iter().filter(move |(read, _)| *read == graph).map(|(_, pattern)| pattern)

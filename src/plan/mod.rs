@@ -31,7 +31,7 @@ pub use self::functions::Functions;
 pub use self::inspect::Obstacle;
 use self::operation::Operation;
 pub use self::source::{Dataset, Source, Triples};
-pub use self::template::Template;
+pub use self::template::{Template, constants};
 use crate::model::Term;
 
 /// The index of a variable in a row.
@@ -111,6 +111,11 @@ pub enum PlanError {
         "a pattern may have {0} triples at most; list alternatives with VALUES, or put them in the knowledge"
     )]
     TooLarge(usize),
+    /// A `LATERAL` clause, which Oxigraph's parser accepts.
+    #[error(
+        "LATERAL is not part of SPARQL 1.1; join the patterns, or use a subselect with GROUP BY"
+    )]
+    Lateral,
     /// A `SERVICE` clause.
     #[error("SERVICE is not supported, because Fyke fetches nothing; load that data as knowledge")]
     Service,
@@ -123,6 +128,7 @@ pub struct Plan {
     slots: HashMap<Variable, Slot>,
     width: usize,
     reads: Vec<(usize, Pattern)>,
+    library_calls: Vec<String>,
 }
 
 impl Plan {

@@ -35,7 +35,7 @@ impl Group {
         };
         let mut places = HashMap::<Values, usize>::new();
         let mut groups = Vec::new();
-        let mut key = Values::new();
+        let (mut key, mut seen) = (Values::new(), HashSet::new());
         let _ = run(&self.body, dataset, row, &mut |row| {
             key.clear();
             key.extend(self.keys.iter().map(|&slot| row[slot].clone()));
@@ -44,7 +44,12 @@ impl Group {
                 groups.len() - 1
             });
             for (each, accumulator) in self.aggregates.iter().zip(&mut groups[place].1) {
-                each.aggregate.add(accumulator, each.value(dataset, row));
+                let value = each.value(dataset, row);
+                // An accumulator would keep the repeats of a DISTINCT aggregate until the end.
+                if !each.aggregate.is_distinct() || seen.insert((place, each.result, value.clone()))
+                {
+                    each.aggregate.add(accumulator, value);
+                }
             }
             MORE
         });
@@ -85,19 +90,28 @@ pub(super) struct Select {
 
 impl Select {
     pub(super) fn run(&self, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
-        let needed = if self.order.is_empty() && !self.distinct {
-            self.offset.saturating_add(self.limit)
-        } else {
-            usize::MAX
-        };
+        let needed =
+            if self.distinct { usize::MAX } else { self.offset.saturating_add(self.limit) };
+        let mut seen = HashSet::new();
         let mut table = Vec::<(Values, Values)>::new();
         let _ = run(&self.body, dataset, row, &mut |row| {
-            let keys = self.order.iter().map(|(key, _)| key.term(dataset, row)).collect();
-            table.push((
-                keys,
-                self.columns.iter().map(|&(inside, _)| row[inside].clone()).collect(),
-            ));
-            if table.len() < needed { MORE } else { STOP }
+            let values: Values =
+                self.columns.iter().map(|&(inside, _)| row[inside].clone()).collect();
+            if self.order.is_empty() && self.distinct && !seen.insert(values.clone()) {
+                return MORE;
+            }
+            table
+                .push((self.order.iter().map(|(key, _)| key.term(dataset, row)).collect(), values));
+            // Under a LIMIT, only the best rows so far need be kept.
+            if table.len() > needed.saturating_mul(2).max(1024) {
+                table.sort_by(|(a, _), (b, _)| self.compare(a, b));
+                table.truncate(needed);
+            }
+            if self.order.is_empty() && table.len() >= self.offset.saturating_add(self.limit) {
+                STOP
+            } else {
+                MORE
+            }
         });
         table.sort_by(|(a, _), (b, _)| self.compare(a, b));
         let mut seen = HashSet::new();

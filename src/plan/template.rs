@@ -72,3 +72,11 @@ fn fill([subject, predicate, object]: &[Part; 3], row: &Row, blanks: &[Term]) ->
     };
     Some(Triple::new(term(subject)?, term(predicate)?, term(object)?))
 }
+
+/// The constants of a triple pattern.
+pub fn constants(pattern: &TriplePattern) -> super::Pattern {
+    parts(pattern, &|_| None, &mut Vec::new()).map(|part| match part {
+        Part::Constant(term) => Some(term),
+        _ => None,
+    })
+}

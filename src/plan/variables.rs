@@ -38,7 +38,10 @@ impl<'a> Node<'a> {
         match self {
             Self::Pattern(node) => match node {
                 P::Bgp { .. } | P::Path { .. } | P::Values { .. } => Vec::new(),
-                P::Join { left, right } | P::Union { left, right } | P::Minus { left, right } => {
+                P::Join { left, right }
+                | P::Lateral { left, right }
+                | P::Union { left, right }
+                | P::Minus { left, right } => {
                     vec![pattern(left), pattern(right)]
                 }
                 P::LeftJoin { left, right, expression: condition } => {
@@ -225,7 +228,7 @@ pub fn certain(pattern: &GraphPattern) -> Variables {
         | P::Distinct { inner }
         | P::Reduced { inner }
         | P::Slice { inner, .. } => certain(inner),
-        P::Service { .. } => Variables::new(),
+        P::Service { .. } | P::Lateral { .. } => Variables::new(),
     }
 }
 

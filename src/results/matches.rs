@@ -1,5 +1,6 @@
 //! A reported match.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,17 @@ pub struct Shape {
     pub steps: Vec<String>,
     /// The prefixes that the query declares and their IRIs, for printing.
     pub prefixes: Vec<(String, String)>,
+}
+
+impl Shape {
+    /// The query's name for a message: its file's stem, or its IRI with a prefix if it has one.
+    pub fn short_name(&self) -> String {
+        let stem = self.query.as_iri().and_then(|iri| iri.strip_prefix("urn:fyke:query:"));
+        stem.map_or_else(
+            || crate::language::Printer { prefixes: &self.prefixes }.inline(&self.query),
+            String::from,
+        )
+    }
 }
 
 /// An event that a match took.
@@ -46,11 +58,31 @@ pub struct Match {
     pub(crate) variant: u64,
     /// The rows of a `SELECT` head, one after another.
     pub(crate) cells: SmallVec<[Option<Term>; 4]>,
-    /// The graph of a `CONSTRUCT` head.
+    /// The graph of a `CONSTRUCT` or `INSERT` head.
     pub(crate) graph: Vec<Triple>,
+    /// What a `DELETE` head removes from the knowledge.
+    pub(crate) deleted: Vec<Triple>,
 }
 
 impl Match {
+    /// A match that its head has not filled yet.
+    pub(crate) fn new(
+        shape: Arc<Shape>,
+        interval: Interval,
+        taken: SmallVec<[Taken; 3]>,
+        variant: u64,
+    ) -> Self {
+        Self {
+            shape,
+            interval,
+            taken,
+            variant,
+            cells: SmallVec::new(),
+            graph: Vec::new(),
+            deleted: Vec::new(),
+        }
+    }
+
     /// The query that it belongs to.
     pub fn shape(&self) -> &Arc<Shape> {
         &self.shape
@@ -80,6 +112,17 @@ impl Match {
     /// An IRI that depends only on the query and the match.
     pub fn name(&self) -> Term {
         Term::iri(&format!("urn:fyke:match:{:032x}", self.identity()))
+    }
+
+    /// The order of matches that fall due together: by earliest first event, then most events,
+    /// then earliest events, then steps in the order of their `DEFINE`s.
+    pub(crate) fn precedence(a: &[Taken], b: &[Taken]) -> Ordering {
+        let positions = |taken: &[Taken]| taken.first().map(|first| first.position);
+        (positions(a).cmp(&positions(b)).then(b.len().cmp(&a.len())))
+            .then_with(|| {
+                a.iter().map(|taken| taken.position).cmp(b.iter().map(|taken| taken.position))
+            })
+            .then_with(|| a.iter().map(|taken| taken.step).cmp(b.iter().map(|taken| taken.step)))
     }
 
     pub(crate) fn identity(&self) -> u128 {

@@ -109,6 +109,11 @@ impl Aggregate {
         }
     }
 
+    /// Whether it counts each value once.
+    pub fn is_distinct(&self) -> bool {
+        self.distinct
+    }
+
     /// The state before any value.
     pub fn start(&self) -> Accumulator {
         Accumulator(State::Empty)

@@ -69,7 +69,7 @@ impl Compiler<'_> {
         })
     }
 
-    fn call(&self, function: &Function, mut operands: Vec<Expression>) -> Result<Expression> {
+    fn call(&mut self, function: &Function, mut operands: Vec<Expression>) -> Result<Expression> {
         let arity = |name: &str, expected| match expected {
             Some(expected) if expected != operands.len() => {
                 Err(PlanError::Arity { name: name.into(), expected })
@@ -107,7 +107,11 @@ impl Compiler<'_> {
             }
             _ => {}
         }
-        Ok(Expression::Call(Library::function(function, operands.len()), operands))
+        let call = Library::function(function, operands.len());
+        if !call.has_shortcut() && !self.library_calls.contains(&function.to_string()) {
+            self.library_calls.push(function.to_string());
+        }
+        Ok(Expression::Call(call, operands))
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) fn compile(pattern: &GraphPattern, scope: Scope<'_>) -> Result<Plan> 
         graph: 0,
         substituted: BTreeSet::new(),
         reads: Vec::new(),
+        library_calls: Vec::new(),
     };
     compiler.substituted =
         scope.parameters.iter().map(|variable| compiler.slot(variable)).collect();
@@ -45,6 +46,7 @@ pub(super) fn compile(pattern: &GraphPattern, scope: Scope<'_>) -> Result<Plan> 
         slots: compiler.slots,
         width: compiler.width,
         reads: compiler.reads,
+        library_calls: compiler.library_calls,
     })
 }
 
@@ -58,6 +60,7 @@ struct Compiler<'a> {
     /// Slots whose values reach every depth: the parameters, and inside `EXISTS` the outer row.
     substituted: BTreeSet<Slot>,
     reads: Vec<(usize, Pattern)>,
+    library_calls: Vec<String>,
 }
 
 impl Compiler<'_> {
@@ -143,6 +146,7 @@ impl Compiler<'_> {
                 Operation::Values(slots, rows.collect())
             }
             P::Service { .. } => return Err(PlanError::Service),
+            P::Lateral { .. } => return Err(PlanError::Lateral),
         };
         block.push(
             operation,

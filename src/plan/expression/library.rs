@@ -77,6 +77,10 @@ impl Library {
         })
     }
 
+    pub(in crate::plan) fn has_shortcut(&self) -> bool {
+        self.shortcut.is_some()
+    }
+
     pub(super) fn call(&self, operands: &[Term]) -> Option<Term> {
         self.shortcut.and_then(|shortcut| shortcut(operands)).or_else(|| {
             let values = self.parameters.iter().zip(operands.iter().map(oxrdf::Term::from));

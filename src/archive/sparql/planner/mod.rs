@@ -174,7 +174,7 @@ impl<'a> Planner<'a> {
             | P::Slice { inner, .. } => {
                 self.rewrite(inner, context)?;
             }
-            P::Service { .. } => {}
+            P::Service { .. } | P::Lateral { .. } => {}
         }
         Continue(())
     }

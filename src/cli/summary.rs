@@ -1,0 +1,69 @@
+//! The closing summary of a run, on standard error.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use fyke::{Engine, QuerySummary};
+use indicatif::HumanCount;
+
+use crate::input::printable;
+
+/// How many inconsistent events are shown one by one.
+const SHOWN_NOTICES: usize = 10;
+
+/// Prints the summary, and gives the exit status.
+pub fn print(engine: &mut Engine, set_aside: u64, elapsed: Duration) -> ExitCode {
+    let (summary, notices) = (engine.summary(), engine.notices());
+    for notice in notices.iter().take(SHOWN_NOTICES) {
+        eprintln!("warning: {}", printable(&notice.to_string()));
+    }
+    let rate = (summary.events as f64 / elapsed.as_secs_f64()) as u64;
+    let mut line = format!(
+        "{} in {:.2} s ({} events/s)",
+        counted(summary.events, "event", "events"),
+        elapsed.as_secs_f64(),
+        HumanCount(rate)
+    );
+    for (count, what) in [(set_aside, "set aside"), (summary.notices, "reported by the rules")] {
+        line.extend((count > 0).then(|| format!(", {} {what}", HumanCount(count))));
+    }
+    eprintln!("{line}");
+    summary.queries.iter().for_each(print_query);
+
+    match (summary.queries.iter().any(|query| query.stop.is_some()), set_aside) {
+        (true, _) => ExitCode::FAILURE,
+        (false, 0) => ExitCode::SUCCESS,
+        (false, _) => ExitCode::from(3),
+    }
+}
+
+fn print_query(query: &QuerySummary) {
+    let name = query.shape.short_name();
+    let steps: Vec<_> = query
+        .steps
+        .iter()
+        .map(|step| format!("{} {}", step.name, HumanCount(step.fitted)))
+        .collect();
+    eprintln!(
+        "{name}: {}; events that fitted: {}",
+        counted(query.results, "match", "matches"),
+        steps.join(", ")
+    );
+    if query.undecided > 0 {
+        let runs = counted(query.undecided, "run", "runs");
+        eprintln!(
+            "  {runs} still waited for an absence when the input ended; --until TIME moves the clock on"
+        );
+    }
+    query.diagnosis.iter().for_each(|reason| eprintln!("  {}", printable(reason)));
+    if let Some(stop) = &query.stop {
+        eprintln!(
+            "error: the query {name} was stopped, so its results are incomplete: {}",
+            printable(&stop.to_string())
+        );
+    }
+}
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
+}

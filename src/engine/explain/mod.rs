@@ -1,0 +1,176 @@
+//! What the rewriter made of the queries, for people to read.
+
+mod diagram;
+mod pattern;
+
+use std::fmt::Write;
+
+use self::diagram::{Diagram, Edge, Figure, Node};
+use super::Engine;
+use super::network::{Analysis, Tie};
+use super::query::Query;
+use crate::language::Printer;
+use crate::model::vocab;
+use crate::plan::Plan;
+use crate::rewrite::SubQuery;
+
+/// How to write an explanation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Notation {
+    /// The sub-queries as SPARQL, the keys, the automata and the network.
+    Text,
+    /// The automata and the network, for Graphviz.
+    #[cfg_attr(feature = "cli", value(alias = "graphviz"))]
+    Dot,
+    /// The automata and the network, for Mermaid.
+    Mermaid,
+}
+
+impl Engine {
+    /// Each query's stateless sub-queries, key and automaton, how the queries feed each other, and
+    /// which run in parallel and why.
+    pub fn explain(&self, notation: Notation) -> String {
+        let analysis = Analysis::new(&self.queries, &self.knowledge);
+        let mut figures: Vec<_> = self.queries.iter().map(Query::figure).collect();
+        if self.queries.len() > 1 {
+            figures.insert(0, self.network_figure(&analysis));
+        }
+        match notation {
+            Notation::Dot => Diagram(figures).dot(),
+            Notation::Mermaid => Diagram(figures).mermaid(),
+            Notation::Text => {
+                let queries = self
+                    .queries
+                    .iter()
+                    .map(|query| query.explain(&self.schedule(query, &analysis)));
+                let network = figures
+                    .first()
+                    .filter(|_| self.queries.len() > 1)
+                    .map(|network| format!("network\n{}", network.list()));
+                queries.chain(network).collect::<Vec<_>>().join("\n")
+            }
+        }
+    }
+
+    fn schedule(&self, query: &Query, analysis: &Analysis<'_>) -> String {
+        let name = |other: usize| self.queries[other].shape().short_name();
+        match analysis.tie(query) {
+            None => query.parallelism(),
+            Some(Tie::Updates) => "event by event, because it updates the knowledge".into(),
+            Some(Tie::Feeds(reader)) => {
+                format!("event by event, because it feeds {}", name(reader))
+            }
+            Some(Tie::FedBy(source)) => {
+                format!("event by event, because {} feeds it", name(source))
+            }
+            Some(Tie::ReadsUpdates) => {
+                "event by event, because it reads knowledge that an update can change".into()
+            }
+        }
+    }
+
+    fn network_figure(&self, analysis: &Analysis<'_>) -> Figure {
+        let mut figure = Figure { title: "network".into(), ..Figure::default() };
+        for query in &self.queries {
+            figure.nodes.push(Node {
+                name: query.shape().short_name(),
+                note: self.schedule(query, analysis),
+                is_marked: false,
+            });
+        }
+        for (number, query) in self.queries.iter().enumerate() {
+            let streams = query.streams.iter().map(|stream| &stream.value);
+            let sources = streams.map(|stream| {
+                match self.queries.iter().position(|source| source.name() == stream) {
+                    Some(source) => self.queries[source].shape().short_name(),
+                    None => query.printer().inline(stream),
+                }
+            });
+            let all_inputs = query.streams.is_empty().then(|| "every input".into());
+            let knowledge = analysis.reads_updates(query).then(|| "fyke:knowledge".into());
+            for source in sources.chain(all_inputs).chain(knowledge) {
+                let from = figure.node(source);
+                figure.edges.push(Edge { from, to: number, label: String::new() });
+            }
+            let announces = self
+                .queries
+                .iter()
+                .flat_map(|reader| &reader.streams)
+                .any(|stream| stream.value == *vocab::fyke::CHANGES);
+            for target in ["fyke:knowledge", "fyke:changes"]
+                .into_iter()
+                .take(usize::from(query.is_update()) << usize::from(announces))
+            {
+                let to = figure.node(target.into());
+                figure.edges.push(Edge { from: number, to, label: "updates".into() });
+            }
+        }
+        figure
+    }
+}
+
+/// Indented lines of text.
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn line(&mut self, depth: usize, text: impl std::fmt::Display) {
+        let _ = writeln!(self.0, "{:1$}{text}", "", 2 * depth);
+    }
+
+    fn block(&mut self, depth: usize, title: impl std::fmt::Display, lines: Vec<String>) {
+        self.line(depth, format_args!("{title}:"));
+        lines.iter().for_each(|line| self.line(depth + 1, line));
+    }
+
+    fn subquery(&mut self, subquery: &SubQuery, printer: Printer<'_>) {
+        let streams: Vec<_> =
+            subquery.streams.iter().map(|stream| printer.inline(stream)).collect();
+        let streams = if streams.is_empty() { "every input".into() } else { streams.join(", ") };
+        let title =
+            format!("stateless sub-query, on each event of {streams} ({})", way(&subquery.plan));
+        self.block(2, title, printer.query(&subquery.variables, &subquery.pattern));
+    }
+}
+
+/// Says which way a plan goes.
+fn way(plan: &Plan) -> String {
+    match plan.library_calls() {
+        [] => "compiled".into(),
+        calls => format!("compiled; Oxigraph evaluates {}", calls.join(", ")),
+    }
+}
+
+impl Query {
+    fn explain(&self, schedule: &str) -> String {
+        let (mut page, shape) = (Page::default(), self.shape());
+        page.line(0, format_args!("query {} ({})", shape.short_name(), self.text.file()));
+        shape
+            .prefixes
+            .iter()
+            .for_each(|(prefix, iri)| page.line(1, format_args!("PREFIX {prefix}: <{iri}>")));
+        page.line(1, format_args!("runs: {schedule}"));
+        pattern::explain(self, &self.program, &mut page);
+        page.0
+    }
+
+    fn parallelism(&self) -> String {
+        match &self.program.variables[..self.program.routing] {
+            [] => "sub-queries in parallel; the matcher on one thread, because no key divides the events".into(),
+            key => format!("sub-queries in parallel; the matcher in parallel by {}", list(key)),
+        }
+    }
+
+    fn figure(&self) -> Figure {
+        pattern::figure(&self.program)
+    }
+}
+
+fn list<'a>(variables: impl IntoIterator<Item = &'a oxrdf::Variable>) -> String {
+    variables
+        .into_iter()
+        .map(|variable| crate::language::Reference::of(variable).to_string())
+        .collect::<Vec<_>>()
+        .join(" ")
+}

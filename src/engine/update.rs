@@ -1,0 +1,53 @@
+//! Updates to the knowledge, and the events on `fyke:changes` that announce them.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::{Engine, Notice};
+use crate::enrich::Changes;
+use crate::matcher::Stop;
+use crate::model::vocab::fyke;
+use crate::model::{Event, Term, Triple};
+use crate::results::Match;
+
+/// Deletes and then inserts what a match's head says. With `announces`, gives the event for
+/// `fyke:changes` if anything was altered.
+pub(super) fn apply(
+    engine: &mut Engine,
+    found: &Match,
+    announces: bool,
+) -> Result<Option<Event>, Stop> {
+    let mut changes = Arc::make_mut(&mut engine.knowledge)
+        .update(&found.deleted, &found.graph)
+        .map_err(|error| Stop::Update(error.to_string()))?;
+    let notice = |problem| Notice { event: found.name(), time: found.interval.end, problem };
+    engine.notices.add(changes.problems.drain(..).map(notice));
+    Ok((announces && !changes.is_empty()).then(|| announcement(found, &changes)))
+}
+
+fn announcement(found: &Match, changes: &Changes) -> Event {
+    let identity = format!("{:032x}", found.identity());
+    let (mut nodes, mut graph) = (HashMap::new(), Vec::new());
+    let altered = changes
+        .deleted
+        .iter()
+        .map(|triple| (triple, &fyke::OLD))
+        .chain(changes.inserted.iter().map(|triple| (triple, &fyke::NEW)));
+    for (Triple { subject, predicate, object }, role) in altered {
+        let count = nodes.len();
+        let node = nodes.entry((subject, predicate)).or_insert_with(|| {
+            let node = Term::blank(&format!("c{identity}n{count}"));
+            graph.push(Triple::new(node.clone(), fyke::SUBJECT.clone(), subject.clone()));
+            graph.push(Triple::new(node.clone(), fyke::PREDICATE.clone(), predicate.clone()));
+            node
+        });
+        graph.push(Triple::new(node.clone(), Term::clone(role), object.clone()));
+    }
+    Event::new(
+        Term::iri(&format!("{}change:{identity}", fyke::NAMESPACE)),
+        found.interval.end,
+        graph,
+    )
+    .on(fyke::CHANGES.clone())
+}

@@ -1,0 +1,23 @@
+//! The `.fyke` query language: from text to syntax trees whose leaves are SPARQL's algebra.
+//!
+//! Fyke's own grammar is parsed here. The SPARQL inside it goes to `spargebra`, after Fyke's
+//! extensions have been lowered to plain SPARQL, token by token.
+
+mod cursor;
+mod diagnostic;
+mod lexer;
+mod parse;
+mod pretty;
+mod reference;
+mod sparql;
+pub mod syntax;
+
+pub use self::diagnostic::{Diagnostic, QueryText, Span, closest};
+#[allow(unused_imports, reason = "as above")]
+pub use self::lexer::check_size;
+pub use self::parse::parse;
+pub use self::pretty::Printer;
+pub use self::reference::{Reference, Relation};
+
+/// The result of a step of compilation.
+pub type Result<T> = std::result::Result<T, Diagnostic>;

@@ -1,0 +1,91 @@
+//! Forks can multiply, so a query has limits. Passing one stops that query alone.
+
+use std::ops::{Add, Sub};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Duration, Term};
+use crate::steps::MOST_SOLUTIONS;
+
+/// What one query may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Open runs and held matches.
+    pub runs: usize,
+    /// Matches of one key that fall due at one event or one deadline.
+    pub matches_per_event: usize,
+    /// Bytes of runs, the events that they took, remembered negations and window contents.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { runs: 5_000_000, matches_per_event: 1_000_000, memory: 2 << 30 }
+    }
+}
+
+/// Why a query was stopped. A `key` is written for a message, like ` for ?sensor = <s1>`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum Stop {
+    #[error(
+        "it has more than {limit} open runs, most of them{key}; narrow the steps, shorten WITHIN or avoid MATCH ANY, or raise --max-runs"
+    )]
+    Runs { limit: usize, key: String },
+    #[error(
+        "more than {limit} matches fell due at once{key}; add SKIP PAST LAST EVENT or avoid MATCH ANY, or raise --max-matches"
+    )]
+    Matches { limit: usize, key: String },
+    #[error("its state passed {} MiB, most of it{key}; narrow the steps or shorten the time limit, or raise --max-memory", limit >> 20)]
+    Memory { limit: usize, key: String },
+    #[error(
+        "one event gave a step more than {MOST_SOLUTIONS} solutions; connect the step's triple patterns, so that they do not multiply"
+    )]
+    Solutions,
+    #[error("its time limit is {}, not a duration; give it in the knowledge like \"PT10M\"^^xsd:duration", .0.as_ref().map_or("unbound".into(), Term::to_string))]
+    NotADuration(Option<Term>),
+    #[error(
+        "its first negation had to look back {0}, past what was remembered; give it a fixed WITHIN clause, as long as the longest event"
+    )]
+    Forgotten(Duration),
+    #[error("its update was refused: {0}")]
+    Update(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Usage {
+    pub runs: usize,
+    pub bytes: usize,
+}
+
+impl Limits {
+    #[inline]
+    pub(super) fn check(&self, usage: Usage, key: impl FnOnce() -> String) -> Result<(), Stop> {
+        if usage.runs > self.runs {
+            Err(Stop::Runs { limit: self.runs, key: key() })
+        } else if usage.bytes > self.memory {
+            Err(Stop::Memory { limit: self.memory, key: key() })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { runs: self.runs + other.runs, bytes: self.bytes + other.bytes }
+    }
+}
+
+impl Sub for Usage {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            runs: self.runs.saturating_sub(other.runs),
+            bytes: self.bytes.saturating_sub(other.bytes),
+        }
+    }
+}

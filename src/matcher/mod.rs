@@ -1,0 +1,202 @@
+//! The stateful stage of a pattern query: runs, by key.
+//!
+//! Keys are spread over a fixed number of [`Shard`]s that share nothing, so a batch is matched in
+//! parallel, and the state does not depend on the number of threads. Within a shard:
+//!
+//! - [`runs`] files the open runs so that an event finds those it can change;
+//! - [`ways`] finds how a run can take an event, and [`advance`] applies the strategy;
+//! - [`negation`] remembers the events that may reject a match;
+//! - [`candidates`] holds the matches that may still grow or be rejected;
+//! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
+
+mod advance;
+mod candidates;
+mod limits;
+mod negation;
+mod report;
+mod run;
+mod runs;
+mod shard;
+mod tally;
+mod trail;
+mod ways;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::limits::Usage;
+pub use self::limits::{Limits, Stop};
+use self::shard::Shard;
+pub use self::shard::{Context, History};
+pub use self::tally::{StepTally, Tally};
+use crate::results::{Due, Match, Moment, Phase, merge};
+use crate::steps::Arrival;
+
+/// Enough to keep a large machine busy, and few enough that an idle query costs little.
+const SHARDS: usize = 32;
+/// Below this many arrivals, waking other threads costs more than it saves.
+const WORTH_SHARING: usize = 256;
+
+/// An arrival, and the index of its event in the batch.
+pub type Indexed<'a> = (u32, &'a Arrival);
+
+#[derive(Serialize, Deserialize)]
+pub struct Matcher {
+    /// Each is made when its first event comes.
+    shards: Vec<Option<Box<Shard>>>,
+    /// A lower bound on the earliest alarm of any shard.
+    alarm: Moment,
+    /// The shards that have matches to report, when events come one by one.
+    #[serde(skip)]
+    stirred: Vec<usize>,
+    usage: Usage,
+}
+
+impl Matcher {
+    pub fn new(is_keyed: bool) -> Self {
+        let shards = (0..if is_keyed { SHARDS } else { 1 }).map(|_| None).collect();
+        Self { shards, alarm: Moment::END, stirred: Vec::new(), usage: Usage::default() }
+    }
+
+    fn shards_of(&self, arrival: &Arrival) -> std::ops::Range<usize> {
+        // The low bits of a route pick buckets within the shard.
+        let only = arrival.route.map(|route| (route >> 32) as usize & (self.shards.len() - 1));
+        only.map_or(0..self.shards.len(), |only| only..only + 1)
+    }
+
+    /// Matches a batch whose first event has the position `base`, and rings the alarms up to `clock`.
+    /// Gives the matches in order; if a limit is passed, those before that.
+    pub fn process(
+        &mut self,
+        context: &Context<'_>,
+        arrivals: &[Indexed<'_>],
+        base: u64,
+        clock: Moment,
+    ) -> (Vec<(Due, Match)>, Option<Stop>) {
+        if arrivals.is_empty() && self.alarm > clock {
+            return (Vec::new(), None);
+        }
+        let mut routed = vec![Vec::new(); self.shards.len()];
+        for &(index, arrival) in arrivals {
+            self.shards_of(arrival).for_each(|shard| routed[shard].push((index, arrival)));
+        }
+        let total = self.usage;
+        let work = |(shard, arrivals): (&mut Option<Box<Shard>>, Vec<Indexed<'_>>)| {
+            let mut results = Vec::new();
+            if shard.is_none() && arrivals.is_empty() {
+                return (results, None);
+            }
+            let shard = shard.get_or_insert_with(|| Shard::new(context.program).into());
+            let stop = shard
+                .process(context, &arrivals, base, clock, total - shard.usage(), &mut results)
+                .err();
+            (results, stop)
+        };
+        let outcomes: Vec<_> = match arrivals.len() < WORTH_SHARING {
+            true => self.shards.iter_mut().zip(routed).map(work).collect(),
+            false => self.shards.par_iter_mut().zip(routed).map(work).collect(),
+        };
+        self.recount();
+
+        let (results, stops): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+        let stop = stops.into_iter().flatten().min_by_key(|&(due, _)| due);
+        let mut results = merge(results, Match::precedence);
+        match stop {
+            Some((at, stop)) => {
+                results.retain(|&(due, _)| due < at);
+                (results, Some(stop))
+            }
+            None => (results, context.limits.check(self.usage, || self.busiest_key(context)).err()),
+        }
+    }
+
+    /// Takes one event. Its matches come from [`Self::next_match`].
+    pub fn take(
+        &mut self,
+        context: &Context<'_>,
+        position: u64,
+        arrival: &Arrival,
+    ) -> Result<(), Stop> {
+        for index in self.shards_of(arrival) {
+            let shard =
+                self.shards[index].get_or_insert_with(|| Shard::new(context.program).into());
+            let elsewhere = self.usage - shard.usage();
+            shard.take(context, position, arrival, elsewhere)?;
+            self.usage = elsewhere + shard.usage();
+            self.alarm = self.alarm.min(shard.alarm());
+            self.stirred.push(index);
+        }
+        Ok(())
+    }
+
+    /// No later than the next moment at which time alone changes something.
+    pub fn alarm(&self) -> Moment {
+        self.alarm
+    }
+
+    /// Lets a moment pass, or with [`Moment::END`] ends every run.
+    pub fn ring(&mut self, context: &Context<'_>, moment: Moment) -> Result<(), Stop> {
+        for (index, shard) in self.shards.iter_mut().enumerate() {
+            match shard {
+                Some(shard) if moment == Moment::END => shard.close(context)?,
+                Some(shard) if shard.alarm() <= moment && moment.phase == Phase::Deadlines => {
+                    shard.ring(context, moment.time)?
+                }
+                _ => continue,
+            }
+            self.stirred.push(index);
+        }
+        self.recount();
+        Ok(())
+    }
+
+    /// The next of the matches that have fallen due. Its Tail sees the knowledge as it is now.
+    pub fn next_match(&mut self, context: &Context<'_>) -> Option<Match> {
+        loop {
+            self.stirred.retain(|&index| {
+                self.shards[index].as_mut().is_some_and(|shard| shard.sort_due(context.program))
+            });
+            let heads = self
+                .stirred
+                .iter()
+                .filter_map(|&index| Some((index, self.shards[index].as_ref()?.first_due()?)));
+            let (index, _) =
+                heads.min_by(|(i, a), (j, b)| Match::precedence(a, b).then(i.cmp(j)))?;
+            if let Some(found) = self.shards[index].as_mut()?.report(context) {
+                return Some(found);
+            }
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.usage.bytes
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.live().fold(Tally::default(), |all, shard| all.merged(&shard.tally))
+    }
+
+    /// How many runs wait in each state of the automaton, at a time.
+    pub fn open_runs(
+        &self,
+        now: crate::model::Time,
+    ) -> impl Iterator<Item = (usize, &crate::plan::Row)> {
+        self.live().flat_map(move |shard| shard.open_runs(now))
+    }
+
+    fn live(&self) -> impl Iterator<Item = &Shard> {
+        self.shards.iter().flatten().map(Box::as_ref)
+    }
+
+    fn recount(&mut self) {
+        self.alarm = self.live().map(Shard::alarm).min().unwrap_or(Moment::END);
+        self.usage = self.live().map(Shard::usage).fold(Usage::default(), |all, usage| all + usage);
+    }
+
+    fn busiest_key(&self, context: &Context<'_>) -> String {
+        self.live()
+            .max_by_key(|shard| shard.usage().bytes)
+            .map(|shard| shard.busiest_key(context.program))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,298 @@
+//! The state of one group of keys, and the passing of time in it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+use slab::Slab;
+
+use super::advance::Scratch;
+use super::candidates::Candidate;
+use super::limits::Usage;
+use super::negation::Sightings;
+use super::report::{Finished, Reported};
+use super::run::Run;
+use super::runs::Runs;
+use super::tally::StepTally;
+use super::trail::{Link, Trails};
+use super::{Indexed, Limits, Stop, Tally};
+use crate::model::{Graph, Term, Time};
+use crate::plan::{Row, Source};
+use crate::results::{Due, Match, Moment, Phase};
+use crate::rewrite::Program;
+use crate::steps::Arrival;
+
+/// What `GRAPH fyke:archive` reads in a Tail.
+pub trait History: Send + Sync {
+    /// Calls `read` with the archive's default graph, as far as the events that ended before `horizon`.
+    fn before(&self, horizon: Time, read: &mut dyn FnMut(Source<'_>));
+}
+
+/// What a matcher reads and never changes.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub program: &'a Program,
+    pub knowledge: &'a Graph,
+    /// Set only if the Tail reads the archive.
+    pub history: Option<&'a dyn History>,
+    pub limits: &'a Limits,
+    /// Whether matches hold the events that they took.
+    pub keeps_events: bool,
+    /// Whether events come in the order of their ends. Another query's held matches come late.
+    pub is_sorted: bool,
+}
+
+/// Slabs reuse their indexes, so an alarm is checked against what it finds when it rings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Alarm {
+    /// The deadline of a run that a held match waits for.
+    Run(u32),
+    /// The end of the gap after a candidate's last event.
+    Candidate(u32),
+}
+
+/// A sweep comes when the state has doubled and grown by this much, so it costs O(1) an event.
+const SWEEP_SLACK: usize = 256;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Shard {
+    pub runs: Runs,
+    pub trails: Trails,
+    pub candidates: Slab<Candidate>,
+    pub alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
+    pub sightings: Sightings,
+    pub reported: Reported,
+    pub tally: Tally,
+    /// The bytes that a run holds outside itself.
+    run_heap: usize,
+    sweep_above: usize,
+    /// The matches that have fallen due and wait for their Tail.
+    #[serde(skip)]
+    pub due: Vec<Finished>,
+    #[serde(skip)]
+    pub scratch: Scratch,
+}
+
+impl Shard {
+    pub fn new(program: &Program) -> Self {
+        let spilled = if program.variables.len() > 4 {
+            program.variables.len() * size_of::<Term>()
+        } else {
+            0
+        };
+        Self {
+            tally: Tally {
+                steps: vec![StepTally::default(); program.steps.len()],
+                ..Tally::default()
+            },
+            run_heap: spilled + program.returns.len() * size_of::<crate::plan::Accumulator>(),
+            sweep_above: SWEEP_SLACK,
+            ..Self::default()
+        }
+    }
+
+    /// Takes a batch and reports its matches. `elsewhere` is what the query's other shards use.
+    pub fn process(
+        &mut self,
+        context: &Context<'_>,
+        arrivals: &[Indexed<'_>],
+        base: u64,
+        clock: Moment,
+        elsewhere: Usage,
+        results: &mut Vec<(Due, Match)>,
+    ) -> Result<(), (Due, Stop)> {
+        for &(index, arrival) in arrivals {
+            let due = Due { moment: Phase::Events.at(arrival.interval.end), index };
+            self.ring_until(context, due.moment, results)?;
+            self.take(context, base + u64::from(index), arrival, elsewhere)
+                .map_err(|stop| (due, stop))?;
+            self.report_all(context, due, results);
+        }
+        self.ring_until(context, clock, results)
+    }
+
+    #[inline]
+    fn ring_until(
+        &mut self,
+        context: &Context<'_>,
+        clock: Moment,
+        results: &mut Vec<(Due, Match)>,
+    ) -> Result<(), (Due, Stop)> {
+        while let alarm = self.alarm()
+            && alarm <= clock
+            && alarm < Moment::END
+        {
+            self.ring(context, alarm.time).map_err(|stop| (alarm.into(), stop))?;
+            self.report_all(context, alarm.into(), results);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn report_all(&mut self, context: &Context<'_>, due: Due, results: &mut Vec<(Due, Match)>) {
+        while self.sort_due(context.program) {
+            results.extend(self.report(context).map(|found| (due, found)));
+        }
+    }
+
+    #[inline]
+    pub fn take(
+        &mut self,
+        context: &Context<'_>,
+        position: u64,
+        arrival: &Arrival,
+        elsewhere: Usage,
+    ) -> Result<(), Stop> {
+        if arrival.fits.is_empty() {
+            return Err(Stop::Solutions);
+        }
+        self.sightings.record(context.program, position, arrival);
+        if let Some(route) = arrival.route {
+            self.advance(context, position, route, arrival, elsewhere)?;
+        }
+        if self.size() > self.sweep_above {
+            self.sweep(context.program, position, arrival.interval.end);
+        }
+        self.check(context, position, arrival.interval.end, elsewhere)
+    }
+
+    #[inline]
+    pub fn alarm(&self) -> Moment {
+        self.alarms.peek().map_or(Moment::END, |&Reverse((time, _))| Phase::Deadlines.at(time))
+    }
+
+    pub fn ring(&mut self, context: &Context<'_>, now: Time) -> Result<(), Stop> {
+        while let Some(&Reverse((time, alarm))) = self.alarms.peek()
+            && time <= now
+        {
+            self.alarms.pop();
+            match alarm {
+                Alarm::Run(id)
+                    if self.runs.get(id as usize).is_some_and(|run| run.deadline <= time) =>
+                {
+                    self.end_open(id as usize)
+                }
+                Alarm::Run(_) => {}
+                Alarm::Candidate(id) => self.decide(context, id as usize, time),
+            }
+        }
+        self.check_due(context)
+    }
+
+    /// The end of the input: no run can grow, and no absence can be proved.
+    pub fn close(&mut self, context: &Context<'_>) -> Result<(), Stop> {
+        self.alarms.clear();
+        self.give_up_candidates(context);
+        self.end_where(|_| true);
+        self.sightings = Sightings::default();
+        debug_assert!(self.candidates.is_empty(), "a held match outlived its runs");
+        debug_assert!(!self.due.is_empty() || self.trails.len() == 0, "a trail outlived its runs");
+        self.check_due(context)
+    }
+
+    /// Frees what can no longer matter. A run that no held match waits for has no alarm, because
+    /// nobody sees it end: it goes here, or when an event finds it past its deadline.
+    fn sweep(&mut self, program: &Program, position: u64, now: Time) {
+        self.end_where(|run| run.deadline < now && run.held.get().is_none());
+        let waiting = self
+            .candidates
+            .iter()
+            .map(|(_, candidate)| &candidate.run)
+            .chain(self.due.iter().map(|finished| &finished.run));
+        let (mut oldest, mut earliest) = (position, now);
+        for run in self.runs.iter().map(|(_, run)| run).chain(waiting) {
+            oldest = oldest.min(run.first);
+            if run.deadline < Time::MAX {
+                earliest = earliest.min(run.deadline - program.limit(&run.values));
+            }
+        }
+        self.sightings.forget(program, oldest, earliest);
+        self.reported.forget(oldest);
+        self.alarms.retain(|&Reverse((time, alarm))| match alarm {
+            Alarm::Run(id) => self.runs.get(id as usize).is_some_and(|run| run.deadline == time),
+            Alarm::Candidate(id) => self
+                .candidates
+                .get(id as usize)
+                .is_some_and(|candidate| candidate.is_undecided_until(time)),
+        });
+        self.sweep_above = 2 * self.size() + self.runs.capacity() / 8 + SWEEP_SLACK;
+    }
+
+    fn end_where(&mut self, ends: impl Fn(&Run) -> bool) {
+        let ended: Vec<_> =
+            self.runs.iter().filter(|(_, run)| ends(run)).map(|(id, _)| id).collect();
+        ended.into_iter().for_each(|id| self.end_open(id));
+    }
+
+    #[inline]
+    fn size(&self) -> usize {
+        self.runs.len() + self.sightings.len() + self.reported.len() + self.alarms.len()
+    }
+
+    #[inline]
+    pub fn usage(&self) -> Usage {
+        let runs = self.runs.len() + self.candidates.len();
+        let bytes = runs * (Runs::BYTES_EACH + self.run_heap)
+            + self.trails.len() * size_of::<Link>()
+            + self.sightings.len() * Sightings::BYTES_EACH;
+        Usage { runs, bytes }
+    }
+
+    #[inline]
+    pub fn check(
+        &mut self,
+        context: &Context<'_>,
+        position: u64,
+        now: Time,
+        elsewhere: Usage,
+    ) -> Result<(), Stop> {
+        if context.limits.check(elsewhere + self.usage(), String::new).is_err() {
+            self.sweep(context.program, position, now);
+        }
+        context.limits.check(elsewhere + self.usage(), || self.busiest_key(context.program))?;
+        self.check_due(context)
+    }
+
+    #[inline]
+    pub fn check_due(&self, context: &Context<'_>) -> Result<(), Stop> {
+        let limit = context.limits.matches_per_event;
+        if self.due.len() <= limit {
+            return Ok(());
+        }
+        let (count, run) = busiest(self.due.iter().map(|finished| &finished.run)).unzip();
+        match run {
+            Some(run) if count > Some(limit) => {
+                Err(Stop::Matches { limit, key: run.describe_key(context.program) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn busiest_key(&self, program: &Program) -> String {
+        let runs = self
+            .runs
+            .iter()
+            .map(|(_, run)| run)
+            .chain(self.candidates.iter().map(|(_, candidate)| &candidate.run));
+        busiest(runs).map_or(" in remembered events".into(), |(_, run)| run.describe_key(program))
+    }
+
+    /// The state and the values of each run that is open, or waits for an absence.
+    pub fn open_runs(&self, now: Time) -> impl Iterator<Item = (usize, &Row)> {
+        let open = self.runs.iter().map(|(_, run)| run).filter(move |run| run.deadline >= now);
+        let waiting = self
+            .candidates
+            .iter()
+            .filter(|(_, candidate)| candidate.is_undecided())
+            .map(|(_, candidate)| &candidate.run);
+        open.chain(waiting).map(|run| (run.state as usize, run.values.as_slice()))
+    }
+}
+
+/// One run of the key that has the most, and how many that is.
+fn busiest<'a>(runs: impl Iterator<Item = &'a Run>) -> Option<(usize, &'a Run)> {
+    let mut counts = HashMap::new();
+    runs.for_each(|run| counts.entry(run.route).or_insert((0, run)).0 += 1);
+    counts.into_values().max_by_key(|&(count, run)| (count, run.route))
+}

@@ -1,0 +1,89 @@
+//! The events that runs have taken, as lists from the last to the first that forks share.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use slab::Slab;
+
+use crate::model::{Event, Interval};
+
+/// An index into a slab. `u32::MAX` is none, which keeps a run small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) struct Id(u32);
+
+impl Id {
+    pub const NONE: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    #[inline]
+    pub fn get(self) -> Option<usize> {
+        (self != Self::NONE).then_some(self.0 as usize)
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::NONE)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Link {
+    pub before: Id,
+    /// The latest link before this one whose move crossed a negation.
+    pub gap: Id,
+    /// The runs and links that point here.
+    pub owners: u32,
+    pub by_move: u32,
+    pub position: u64,
+    pub interval: Interval,
+    pub digest: u64,
+    pub event: Option<Arc<Event>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Trails {
+    links: Slab<Link>,
+}
+
+impl Trails {
+    pub fn len(&self) -> usize {
+        self.links.len()
+    }
+
+    #[inline]
+    pub fn get(&self, id: Id) -> Option<&Link> {
+        self.links.get(id.get()?)
+    }
+
+    /// The new link takes over its run's share in the link before it.
+    #[inline]
+    pub fn push(&mut self, link: Link) -> Id {
+        Id::new(self.links.insert(link))
+    }
+
+    #[inline]
+    pub fn share(&mut self, id: Id) {
+        if let Some(index) = id.get() {
+            self.links[index].owners += 1;
+        }
+    }
+
+    #[inline]
+    pub fn release(&mut self, mut id: Id) {
+        while let Some(index) = id.get() {
+            self.links[index].owners -= 1;
+            if self.links[index].owners > 0 {
+                return;
+            }
+            id = self.links.remove(index).before;
+        }
+    }
+
+    pub fn backwards(&self, last: Id) -> impl Iterator<Item = &Link> {
+        std::iter::successors(self.get(last), |link| self.get(link.before))
+    }
+}

@@ -1,0 +1,121 @@
+//! The rewriter: splits a pattern query into stateless sub-queries and an automaton.
+//!
+//! The passes run in this order: [`automaton`] unrolls the sequence, [`roles`] works out what each
+//! variable is for, [`check`] refuses mistakes, [`split`] cuts each step where it starts to depend
+//! on the run, [`step`] and [`head`] compile the parts, and [`index`] decides how runs are found.
+
+pub mod automaton;
+mod check;
+mod head;
+mod index;
+mod layout;
+mod planner;
+mod program;
+mod roles;
+mod split;
+mod step;
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use self::automaton::Automaton;
+use self::layout::Layout;
+pub use self::planner::Planner;
+pub use self::program::*;
+use self::roles::Roles;
+use self::step::StepCompiler;
+use crate::language::syntax::{Limit, Query, Report, Strategy};
+use crate::language::{Diagnostic, Result};
+use crate::plan::Aggregate;
+
+/// Rewrites a query, and says what looks wrong in it without being an error.
+pub fn rewrite(query: &Query, planner: Planner<'_>) -> Result<(Intake, Program, Vec<Diagnostic>)> {
+    let (pattern, clauses) = (&query.pattern, &query.pattern.clauses);
+    let (steps, mut warnings) = check::used_steps(pattern)?;
+    let automaton = Automaton::new(&pattern.sequence, &steps)?;
+    let roles = Roles::new(query, steps, &automaton);
+    check::errors(query, &roles, &automaton)?;
+    warnings.extend(check::warnings(query, &roles));
+
+    let strategy = clauses.strategy.as_ref().map_or(Strategy::Next, |strategy| strategy.value);
+    let counts_partition = strategy == Strategy::Strict || clauses.within_events.is_some();
+    let splits: Vec<_> =
+        (0..roles.steps.len()).map(|step| split::split_step(step, &roles)).collect();
+    let mut layout = Layout::new(&roles, &splits);
+    let mut compilers = Vec::new();
+    for (step, split) in splits.iter().enumerate() {
+        compilers.push(StepCompiler::new(step, split, &roles, &layout, planner)?);
+    }
+
+    // Moves share an attempt unless they differ in which siblings of an AND are already taken.
+    let (mut attempts, mut known) = (Vec::new(), HashMap::new());
+    let mut attempt_of = Vec::new();
+    for each in &automaton.moves {
+        let context = (each.step, each.taken, each.pending);
+        if !known.contains_key(&context) {
+            known.insert(context, attempts.len());
+            attempts.push(step::attempt(each, &compilers, &mut layout)?);
+        }
+        attempt_of.push(known[&context]);
+    }
+
+    let negated =
+        roles.negated.iter().map(|step| Ok((step, compilers[step].negated_guard(&mut layout)?)));
+    let negated = negated.collect::<Result<_>>()?;
+    let (projection, shape) = head::projection(query, &roles, &mut layout, planner)?;
+
+    let mut steps: Vec<_> = compilers.iter().map(|compiler| compiler.step(&layout)).collect();
+    let (classes, class_of) =
+        index::classes(&automaton, &compilers, &mut steps, negated, &layout, counts_partition);
+    let mut subqueries: Vec<_> = compilers.into_iter().map(|compiler| compiler.subquery).collect();
+    if counts_partition {
+        subqueries.push(step::membership(&roles, &layout, planner)?);
+    }
+
+    let returns = roles.returns().map(|(_, each)| {
+        Aggregate::new(&each.aggregate.algebra, planner.functions)
+            .map_err(|error| planner.explain(&error, &[&each.aggregate.spots]))
+    });
+    let longest_window = clauses.streams.iter().filter_map(|stream| stream.window).max();
+    let program = Program {
+        shape: Arc::new(shape),
+        is_ambiguous: automaton.is_ambiguous(),
+        strategy,
+        reports_each: strategy == Strategy::Any
+            || clauses.report.as_ref().is_some_and(|report| report.value == Report::Each),
+        skips: clauses.skip_past_last_event,
+        within: match clauses.within.as_ref().map(|within| &within.value) {
+            Some(Limit::Parameter(variable)) => Within::Parameter(layout.slot(variable)),
+            Some(Limit::Fixed(limit)) => Within::Fixed(*limit),
+            None => longest_window.map_or(Within::Unlimited, Within::Fixed),
+        },
+        within_events: clauses.within_events.as_ref().map(|limit| limit.value),
+        counts_partition,
+        activation: head::activation(&roles, &mut layout, planner)?,
+        returns: returns.collect::<Result<_>>()?,
+        key: roles.key.iter().map(|variable| layout.slot(variable)).collect(),
+        identity: roles.shared.iter().map(|variable| layout.origin(variable)).collect(),
+        routing: layout.routing.len(),
+        variables: layout.into_variables(),
+        automaton,
+        steps,
+        attempts,
+        attempt_of,
+        classes,
+        class_of,
+        projection,
+    };
+    let intake = Intake {
+        subqueries,
+        routing: program.routing,
+        windows: clauses
+            .streams
+            .iter()
+            .filter_map(|stream| Some((stream.iri.value.clone(), stream.window?)))
+            .collect(),
+        needs_name: program.needs_name(),
+        needs_graph: program.guards().any(|guard| guard.plan.reads(EVENT).next().is_some()),
+    };
+    Ok((intake, program, warnings))
+}

@@ -1,0 +1,60 @@
+//! What a query's state is told of an event.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::model::{Event, Interval, Term, Time, mix};
+use crate::plan::Row;
+
+/// Most events concern at most one key of one query.
+pub type Arrivals = SmallVec<[Arrival; 1]>;
+
+/// The solutions that one event gives one query, for one key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arrival {
+    pub query: u32,
+    /// The [`route`] of the key; `None` if these solutions concern every key.
+    pub route: Option<u64>,
+    pub interval: Interval,
+    /// The deadline that the stream's `WINDOW` sets.
+    pub deadline: Time,
+    pub digest: u64,
+    pub name: Option<Term>,
+    pub event: Option<Arc<Event>>,
+    /// Empty if a sub-query had too many solutions.
+    pub fits: SmallVec<[Fit; 1]>,
+    pub(super) cells: SmallVec<[Option<Term>; 2]>,
+}
+
+/// The solutions of one sub-query.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Fit {
+    pub step: u8,
+    /// False if the event has already been counted for this step, under another key.
+    pub is_first: bool,
+    pub count: u32,
+    pub(super) width: u16,
+    pub(super) start: u32,
+}
+
+impl Arrival {
+    #[inline]
+    pub fn fit(&self, step: usize) -> Option<Fit> {
+        self.fits.iter().find(|fit| usize::from(fit.step) == step).copied()
+    }
+
+    #[inline]
+    pub fn solutions(&self, fit: Fit) -> impl Iterator<Item = &Row> {
+        let (cells, width) = (&self.cells[fit.start as usize..], usize::from(fit.width));
+        (0..fit.count as usize).map(move |index| &cells[index * width..][..width])
+    }
+}
+
+/// A hash of a key's values that is the same in every process. Different keys may share one, so it
+/// picks a place and proves nothing. `None` if a value is unbound.
+#[inline]
+pub fn route(key: &Row) -> Option<u64> {
+    key.iter().try_fold(0, |state, value| Some(mix(state, value.as_ref()?.digest())))
+}

@@ -1,0 +1,13 @@
+//! The stateless stage: one event in, the solutions of its sub-queries out.
+//!
+//! Nothing here changes with the events, so it runs on whichever thread read them.
+
+mod anchors;
+mod arrival;
+mod progress;
+mod sieve;
+mod sorted;
+
+pub use self::arrival::{Arrival, Arrivals, Fit, route};
+pub use self::progress::Progress;
+pub use self::sieve::{MOST_SOLUTIONS, Reader, Scratch, Sieve};
