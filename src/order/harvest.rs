@@ -175,10 +175,10 @@ impl<T> Parsed<T> {
                 other => self.head.push(other),
             }
         }
-        let claimed = claim(&self.body.document, &mut notes, name);
-        self.head.extend(notes.into_iter().map(Piece::Note));
+        let others = claim(&self.body.document, &mut notes, name);
+        self.head.extend(others.into_iter().map(Piece::Note));
         let assembler = self.tail.insert(Assembler::new(self.body.document.clone()));
-        for piece in claimed.into_iter().map(Piece::Note).chain([piece]) {
+        for piece in notes.into_iter().map(Piece::Note).chain([piece]) {
             assembler.push(piece, &mut self.body);
         }
     }

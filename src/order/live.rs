@@ -21,6 +21,9 @@ const SHORTEST_PAUSE: time::Duration = time::Duration::from_millis(200);
 /// A batch is given out when it has so many events, even if more are ready.
 const BATCH_EVENTS: usize = 4096;
 
+/// Past so many, the earliest events wait no longer, which bounds the memory of a burst.
+const MOST_HELD: usize = 1 << 18;
+
 /// Without a `max_delay`, the pipe must be in order.
 pub(super) fn lane<T: Send + 'static>(
     source: &Source,
@@ -167,6 +170,8 @@ impl Buffer {
         }
         if everything {
             self.watermark = self.latest;
+        } else if let Some(excess) = self.held.len().checked_sub(MOST_HELD) {
+            self.watermark = self.watermark.max(self.held[excess].interval.end);
         }
         let count = self.held.partition_point(|event| event.interval.end <= self.watermark);
         Batch {

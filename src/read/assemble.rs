@@ -150,15 +150,16 @@ impl Assembler {
             self.take_notes(outlet);
             return self.extend(block, outlet);
         }
-        // Mostly there is one note, for one of the two graphs, and nothing needs to be moved.
-        if let [note] = &self.notes[..]
-            && note.triple.subject == block.name
-        {
-            self.close(outlet);
-        } else {
-            let claimed = claim(&self.document, &mut self.notes, &block.name);
-            self.finish(outlet);
-            self.notes = claimed;
+        match &self.notes[..] {
+            // Mostly there is one note, for one of the two graphs.
+            [note] if note.triple.subject == block.name => self.close(outlet),
+            [] | [_] => self.finish(outlet),
+            _ => {
+                let others = claim(&self.document, &mut self.notes, &block.name);
+                let claimed = mem::replace(&mut self.notes, others);
+                self.finish(outlet);
+                self.notes = claimed;
+            }
         }
         self.open = Some(block);
         self.about.extend(self.notes.drain(..).map(|note| note.triple));
@@ -172,27 +173,28 @@ impl Assembler {
         if self.notes.is_empty() {
             return;
         }
-        if let Some(name) = self.open.as_ref().map(|open| open.name.clone()) {
-            let claimed = claim(&self.document, &mut self.notes, &name);
-            let document = self.document.clone();
-            let mut times = claimed
-                .iter()
-                .filter(|note| document.dating.is_about_time(&note.triple))
-                .peekable();
-            let line = times.peek().map(|note| note.line);
-            if times.any(|note| {
+        let Some(open) = &self.open else { return outlet.strays(mem::take(&mut self.notes)) };
+        let others = claim(&self.document, &mut self.notes, &open.name);
+        let mut times = self
+            .notes
+            .iter()
+            .filter(|note| self.document.dating.is_about_time(&note.triple))
+            .peekable();
+        if let Some(line) = times.peek().map(|note| note.line) {
+            let is_stated = |note: &Note| {
                 self.about
                     .iter()
-                    .any(|old| old.subject == name && old.predicate == note.triple.predicate)
-            }) {
-                self.split(line.unwrap_or_default(), outlet);
-            } else if line.is_some() && self.dated_at.is_none() {
-                self.dated_at = self.open.as_ref().map(|open| open.triples.len());
+                    .any(|old| old.subject == open.name && old.predicate == note.triple.predicate)
+            };
+            if times.any(is_stated) {
+                self.split(line, outlet);
+            } else {
+                self.dated_at.get_or_insert(open.triples.len());
             }
-            self.about.extend(claimed.into_iter().map(|note| note.triple));
         }
-        if !self.notes.is_empty() {
-            outlet.strays(mem::take(&mut self.notes));
+        self.about.extend(self.notes.drain(..).map(|note| note.triple));
+        if !others.is_empty() {
+            outlet.strays(others);
         }
     }
 
@@ -301,7 +303,8 @@ fn keep_annotations(
         .filter(|note| !is_time(note))
         .map(|triple| Note { line: 0, triple })
         .collect();
-    graph.extend(claim(document, &mut notes, name).into_iter().map(|note| note.triple));
+    claim(document, &mut notes, name);
+    graph.extend(notes.into_iter().map(|note| note.triple));
 }
 
 /// Whether what is said about a note's object is part of what is said about its subject.
@@ -310,11 +313,11 @@ pub(crate) fn leads_on(document: &Document, note: &Triple) -> bool {
         || note.object.is_resource() && document.dating.is_about_time(note)
 }
 
-/// Takes out the notes about `name`, and those that they lead on to.
+/// Keeps the notes about `name` and those that they lead on to, and returns the others.
 pub(crate) fn claim(document: &Document, notes: &mut Vec<Note>, name: &Term) -> Vec<Note> {
     let is_own = |note: &Note| note.triple.subject == *name;
     if !notes.iter().any(|note| is_own(note) && leads_on(document, &note.triple)) {
-        return notes.extract_if(.., |note| is_own(note)).collect();
+        return notes.extract_if(.., |note| !is_own(note)).collect();
     }
     let mut unreached: HashMap<Term, Vec<Term>> = HashMap::new();
     for Note { triple, .. } in notes.iter() {
@@ -325,5 +328,5 @@ pub(crate) fn claim(document: &Document, notes: &mut Vec<Note>, name: &Term) -> 
     while let Some(subject) = frontier.pop() {
         frontier.extend(unreached.remove(&subject).unwrap_or_default());
     }
-    notes.extract_if(.., |note| !unreached.contains_key(&note.triple.subject)).collect()
+    notes.extract_if(.., |note| unreached.contains_key(&note.triple.subject)).collect()
 }

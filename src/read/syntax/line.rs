@@ -124,7 +124,7 @@ fn skip_space(text: &str) -> &str {
 
 /// An IRI or a blank node, with its punctuation and the space after it.
 #[inline(always)]
-fn resource(text: &str) -> Option<(&str, &str)> {
+pub(super) fn resource(text: &str) -> Option<(&str, &str)> {
     let (_, rest) = iri(text).or_else(|| label(text))?;
     matches!(rest.as_bytes(), [b' ' | b'\t', ..])
         .then(|| text.split_at(text.len() - rest.len() + 1))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
 
-use super::line::{Line, Previous};
+use super::line::{self, Line, Previous};
 use super::messages;
 use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms};
@@ -117,9 +117,30 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
                 .document
                 .scope_at(chunk.offset + (chunk.bytes.len() - rest.len() + length) as u64);
         } else if let Err(reason) = self.parse_in_full(line, number) {
-            (self.emit)(Piece::Rejected(chunk.document.reject(number, reason, line).into()));
+            let reject = Box::new(chunk.document.reject(number, reason, line));
+            match self.graph_of_broken(line) {
+                Some(name) => {
+                    self.close();
+                    let block = Block::new(number, name, Vec::new());
+                    (self.emit)(Piece::Block(Block { fault: Some(reject), ..block }));
+                }
+                None => (self.emit)(Piece::Rejected(reject)),
+            }
         }
         length
+    }
+
+    /// The graph that a broken line still names. Its event is not whole without the line.
+    fn graph_of_broken(&mut self, line: &[u8]) -> Option<Term> {
+        let line = line.trim_ascii_end();
+        let mut words = line
+            .strip_suffix(b".")
+            .unwrap_or(line)
+            .split(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty());
+        let name = format!("{} ", str::from_utf8(words.next_back()?).ok()?);
+        let (spelling, _) = line::resource(&name).filter(|_| words.nth(2).is_some())?;
+        self.resource(spelling)
     }
 
     fn parse_in_full(&mut self, line: &[u8], number: u64) -> Result<(), Invalid> {

@@ -12,6 +12,7 @@ use crate::model::{Term, Triple};
 use crate::read::limits::TERM_BYTES;
 use crate::read::piece::{Block, Note, Piece};
 
+/// Namespaces by their prefix, with its colon.
 pub(super) type Prefixes = HashMap<Box<str>, Box<str>>;
 
 /// What is kept from one statement to the next.
@@ -124,8 +125,7 @@ impl<'a> Terse<'a> {
             self.advance(rest);
             return make(self.terms, iri);
         }
-        let (prefix, rest) = self.rest.split_at(name_length(self.rest));
-        let rest = rest.strip_prefix(':')?;
+        let (prefix, rest) = self.rest.split_at_checked(name_length(self.rest) + 1)?;
         let (local, rest) = rest.split_at(name_length(rest));
         let ends = matches!(
             rest.as_bytes(),

@@ -34,7 +34,7 @@ impl Prologue {
         for (name, iri) in prefixes {
             if oxiri::Iri::parse(iri).is_ok() {
                 prologue.parser = prologue.parser.with_prefix(name, iri).unwrap_or_default();
-                valid.insert(name.into(), iri.into());
+                valid.insert(format!("{name}:").into(), iri.into());
                 _ = writeln!(text, "PREFIX {name}: <{iri}>");
             }
         }

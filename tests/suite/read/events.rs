@@ -106,6 +106,30 @@ fn a_mistake_costs_only_its_own_event() {
 }
 
 #[test]
+fn a_broken_quad_is_set_aside_with_the_rest_of_its_event() {
+    let time = |name| {
+        format!(
+            "<http://e.org/{name}> <http://www.w3.org/ns/prov#atTime> \"2026-01-01T00:00:01Z\" .\n"
+        )
+    };
+    let quad = |value, name| format!("<x:s> <x:v> {value} <http://e.org/{name}> .\n");
+    let text = [
+        time("a"),
+        quad("\"1\"", "a"),
+        quad("oops", "a"),
+        time("b"),
+        "junk\n".into(),
+        quad("\"2\"", "b"),
+    ];
+    let batch = read_with(Format::NQuads, text.concat(), &Options::default());
+    assert_eq!(outline(&batch), "b@1[2]");
+    let mut rejects = batch.set_aside.rejects;
+    rejects.sort_by_key(|reject| reject.line);
+    assert_eq!(rejects.iter().map(|reject| reject.line).collect::<Vec<_>>(), [3, 5]);
+    assert_eq!(rejects[0].text, text[..3].concat().trim_end());
+}
+
+#[test]
 fn a_resource_like_the_events_but_with_no_time_is_set_aside() {
     let batch = read(
         Format::Turtle,
