@@ -24,16 +24,24 @@ impl Timed for Kept {
 }
 
 fn record(format: Format, n: u64) -> String {
-    let (time, sensor, value) = (Time(1_767_225_600_000_000 + n as i64 * 1000), n * 7919 % 1000, n * 31 % 997);
-    let turtle = format!(":o{n} a :Reading ; sosa:madeBySensor :s{sensor} ; :unit :C ; sosa:hasSimpleResult {value}");
+    let (time, sensor, value) =
+        (Time(1_767_225_600_000_000 + n as i64 * 1000), n * 7919 % 1000, n * 31 % 997);
+    let turtle = format!(
+        ":o{n} a :Reading ; sosa:madeBySensor :s{sensor} ; :unit :C ; sosa:hasSimpleResult {value}"
+    );
     let time_statement = format!("sosa:resultTime \"{time}\"^^xsd:dateTime .");
     let trig = format!(":e{n} {time_statement}\n:e{n} {{ {turtle} }}\n");
     match format {
         Format::TriG => trig,
         Format::Turtle => format!("{turtle} ; {time_statement}\n"),
         Format::Csv => format!("{time},s{sensor},C,{value}.5\n"),
-        Format::JsonLines => format!("{{\"time\":\"{time}\",\"sensor\":\"s{sensor}\",\"unit\":\"C\",\"value\":{value}.5}}\n"),
-        _ => oxttl::TriGParser::new().for_slice(&format!("{PREFIXES}{trig}")).map(|quad| format!("{} .\n", quad.unwrap())).collect(),
+        Format::JsonLines => format!(
+            "{{\"time\":\"{time}\",\"sensor\":\"s{sensor}\",\"unit\":\"C\",\"value\":{value}.5}}\n"
+        ),
+        _ => oxttl::TriGParser::new()
+            .for_slice(&format!("{PREFIXES}{trig}"))
+            .map(|quad| format!("{} .\n", quad.unwrap()))
+            .collect(),
     }
 }
 

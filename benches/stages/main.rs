@@ -1,0 +1,10 @@
+//! Benchmarks of each stage, as one program so that they link once.
+#![allow(missing_docs, reason = "criterion's macros make public items")]
+
+mod read;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+criterion::criterion_group!(stages, read::bench);
+criterion::criterion_main!(stages);
