@@ -30,12 +30,16 @@ impl FromStr for DateOrder {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Misspelled {
-    #[error("write it like 2026-01-31T12:00:00Z, or as an epoch number")]
+    #[error("write it like 2026-01-31T12:00:00Z, or as an epoch number from 1973 on")]
     Unknown,
     #[error(
         "it is ambiguous, as either the day or the month may come first; say which with --date-order dmy or mdy"
     )]
     Ambiguous,
+    #[error(
+        "it may be a spreadsheet's number for a day; format the column as dates, and save it again"
+    )]
+    Serial,
 }
 
 /// Reads a literal of any datatype as a date, a time or an epoch number.
@@ -57,12 +61,16 @@ pub(crate) fn of_text(text: &str, order: Option<DateOrder>) -> Result<Timestamp,
     }
     match compact(text).or_else(|| epoch(text)) {
         Some(timestamp) => Ok(timestamp),
+        None if text.parse::<f64>().is_ok_and(|days| (2e4..8e4).contains(&days)) => {
+            Err(Misspelled::Serial)
+        }
         None => date(text, order),
     }
 }
 
 pub(crate) fn looks_like_time(term: &Term) -> bool {
-    term.as_timestamp().is_some() || of_term(term, None) != Err(Misspelled::Unknown)
+    term.as_timestamp().is_some()
+        || matches!(of_term(term, None), Ok(_) | Err(Misspelled::Ambiguous))
 }
 
 /// Seconds, milli-, micro- or nanoseconds since 1970. From 1973 on, their size tells them apart.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memchr3};
+use memchr::{memchr, memchr2, memchr3};
 
 use super::count_lines;
 use crate::read::limits::{Limit, NESTING};
@@ -127,7 +127,7 @@ impl Splitter {
                     (self.state, length) = (State::Done, start + 1);
                     continue;
                 }
-                (State::Lines, _) => match memchr(b'\n', &bytes[start..])
+                (State::Lines, _) => match memchr2(b'\n', b'\r', &bytes[start..])
                     .map(|end| start + end)
                     .or(is_all.then_some(bytes.len()))
                 {

@@ -54,7 +54,10 @@ impl Splitter {
     /// It tells the `document` what it learns.
     pub(super) fn new(head: &Head<'_>, document: &mut Document) -> Result<Option<Self>, String> {
         let splitter = match document.format {
-            _ if head.is_all && head.bytes.trim_ascii().is_empty() => Self::Lines,
+            _ if head.is_all && head.bytes.trim_ascii().is_empty() => {
+                document.warnings.push(format!("{} is empty", document.name));
+                Self::Lines
+            }
             Format::NQuads | Format::NTriples | Format::TriG | Format::Turtle => {
                 document.is_framed = messages::is_log(head.bytes);
                 match document.format {
