@@ -61,7 +61,6 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
 }
 
 /// Refuses SPARQL that is too long or too deep to parse safely. Other mistakes are left to its parser.
-#[allow(dead_code, reason = "for the parsers of mappings, rules and archive queries")]
 pub fn check_size(text: &str) -> Result<()> {
     check_length(text)?;
     let (mut depth, mut operators) = (0, 0);

@@ -13,7 +13,6 @@ mod sparql;
 pub mod syntax;
 
 pub use self::diagnostic::{Diagnostic, QueryText, Span, closest};
-#[allow(unused_imports, reason = "as above")]
 pub use self::lexer::check_size;
 pub use self::parse::parse;
 pub use self::pretty::Printer;

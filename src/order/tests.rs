@@ -77,7 +77,7 @@ fn read(sources: &Sources, chunk_bytes: usize) -> Result<Vec<u64>, FeedError> {
         Err(FeedError::Restart) => read(Pass::Sorting),
         outcome => outcome,
     }?;
-    assert_eq!(batch.set_aside, SetAside::default());
+    assert_eq!((batch.set_aside.rejects, batch.set_aside.unused), (Vec::new(), None));
     Ok(batch.events.iter().map(Event::digest).collect())
 }
 

@@ -7,16 +7,14 @@ use hashbrown::HashSet;
 use spargebra::algebra::{GraphPattern, PropertyPathExpression as Expression};
 use spargebra::{Query, SparqlParser};
 
+use crate::language::check_size;
 use crate::model::{Term, Triple};
-use crate::read::limits::NESTING;
 
 const PREFIXES: &str = "PREFIX fyke: <urn:fyke:> PREFIX prov: <http://www.w3.org/ns/prov#> \
     PREFIX sosa: <http://www.w3.org/ns/sosa/> PREFIX saref: <https://saref.etsi.org/core/> \
     PREFIX time: <http://www.w3.org/2006/time#> PREFIX tl: <http://purl.org/NET/c4dm/timeline.owl#> \
     PREFIX dct: <http://purl.org/dc/terms/> PREFIX dcterms: <http://purl.org/dc/terms/> \
     PREFIX schema: <https://schema.org/>";
-/// Far more than any real path, and few enough for the parser's recursion.
-const MOST_OPERATORS: usize = 4 * NESTING;
 
 /// A SPARQL property path from an event's name, or from any resource in it, to its time.
 #[derive(Clone, Debug)]
@@ -49,14 +47,11 @@ impl FromStr for TimePath {
 
     /// Reads a path, or a single IRI without its angle brackets.
     fn from_str(text: &str) -> Result<Self, TimePathError> {
-        let marks = text.matches(['(', '/', '|', '^']).count();
-        if marks > MOST_OPERATORS || text.matches('(').count() > NESTING {
-            return Err(TimePathError);
-        }
         let is_iri = text.contains("://") || text.starts_with("urn:");
         let text = if is_iri && !text.contains('<') { format!("<{text}>") } else { text.into() };
         // Under `?` the parser keeps the path whole, instead of rewriting it as triple patterns.
         let query = format!("{PREFIXES} ASK {{ ?from ({text})? ?to }}");
+        check_size(&query).map_err(|_| TimePathError)?;
         let Ok(Query::Ask { mut pattern, .. }) = SparqlParser::new().parse_query(&query) else {
             return Err(TimePathError);
         };

@@ -9,6 +9,7 @@ use spargebra::algebra::{Expression, Function, GraphPattern};
 use spargebra::term::TriplePattern;
 
 use super::casts::{Locale, XSD};
+use crate::language::check_size;
 use crate::plan::variables::{self, Node};
 use crate::plan::{Plan, PlanError, Scope};
 
@@ -57,7 +58,7 @@ pub(super) struct Computation {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MappingError {
-    /// It is not SPARQL.
+    /// It is not SPARQL, or passes the limits of a query.
     #[error("{0}")]
     Syntax(String),
     /// It is another kind of query.
@@ -79,6 +80,7 @@ impl std::str::FromStr for Mapping {
 
     /// The prefixes `xsd:` and `fyke:` need not be declared.
     fn from_str(text: &str) -> Result<Self, MappingError> {
+        check_size(text).map_err(|error| MappingError::Syntax(error.message().into()))?;
         let parser =
             Locale::default().functions().parser().with_prefix("xsd", XSD).unwrap_or_default();
         let query = parser.parse_query(text.trim_start_matches('\u{feff}'));

@@ -2,6 +2,8 @@
 
 mod events;
 mod formats;
+#[cfg(feature = "cli")]
+mod program;
 mod tables;
 mod time;
 

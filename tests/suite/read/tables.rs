@@ -154,6 +154,7 @@ fn mistakes_in_a_mapping_are_named() {
     assert!(error(options("CONSTRUCT { [] :heat ?heat } {}")).contains("gives its events no time"));
     for (text, message) in [
         ("SELECT * {}", "CONSTRUCT"),
+        (&format!("CONSTRUCT {{}} {}", "{".repeat(9999)), "32"),
         ("CONSTRUCT {} { ?s ?p ?o }", "triple pattern"),
         ("CONSTRUCT {} { BIND(xsd:integer(?v) AS ?v) }", "reads ?v"),
         ("CONSTRUCT {} { BIND(<x:f>(?v) AS ?w) }", "no function"),
