@@ -3,28 +3,24 @@
 //! Its graph is its own description, the statements that point at it, and the descriptions of its
 //! neighbours, such as its result and its sensor.
 
+mod find;
+mod graphs;
 pub(crate) mod ldes;
 mod reuse;
 mod shelf;
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
 use self::shelf::Shelf;
-use super::assemble::{Outlet, Spot, leads_on};
+use super::assemble::{Outlet, leads_on};
 use super::dating::TimePath;
-use super::limits::{EVENT_TRIPLES, Limit, NESTING};
+use super::limits::{EVENT_TRIPLES, NESTING};
 use super::piece::{Block, Note};
 use super::{Document, Unused};
-use crate::model::{Event, Term, Triple, vocab};
-
-/// How many named resources lie between an event and its furthest neighbour, that one included.
-const REACH: usize = 2;
-/// A larger description is a catalogue, which would swamp every event next to it.
-const LARGEST_NEIGHBOUR: usize = 256;
+use crate::model::{Term, Triple, vocab};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -33,13 +29,11 @@ enum Status {
     Guessed,
     /// It has a time, or is of a kind with others that do.
     Event,
+    /// It is part of some event.
     Used,
-    /// It tells of the stream, or has been set aside.
-    Done,
+    /// It tells of an event stream and its pages.
+    Control,
 }
-
-/// A statement that points at an event: the event's place, its subject's, and its predicate.
-type Link = (u32, u32, Term);
 
 /// The default graph of a document, or of a stretch of a pipe.
 pub(crate) struct Resources {
@@ -119,6 +113,7 @@ impl Resources {
         Ok(more)
     }
 
+    /// What is said about the nodes that `triples` lead on to, and the places where it is.
     fn follow(&mut self, triples: &[Triple]) -> io::Result<(Vec<Triple>, HashSet<usize>)> {
         let (mut more, mut places) = (Vec::new(), HashSet::new());
         let mut index = 0;
@@ -126,9 +121,11 @@ impl Resources {
             if leads_on(&self.document, triple)
                 && let Some(place) = self.shelf.place(&triple.object)
                 && more.len() <= EVENT_TRIPLES
+                && let part = self.shelf.get(place)?
+                && !self.is_peer(triple, &part.triples, triples)
                 && places.insert(place)
             {
-                more.extend_from_slice(&self.shelf.get(place)?.triples);
+                more.extend_from_slice(&part.triples);
             }
             index += 1;
         }
@@ -155,8 +152,8 @@ impl Resources {
         self.find_their_like()?;
         let links = self.take_links()?;
         for place in self.with(Status::Event) {
-            let start = links.partition_point(|link| (link.0 as usize) < place);
-            let count = links[start..].partition_point(|link| link.0 as usize == place);
+            let start = links.partition_point(|link| (link.event as usize) < place);
+            let count = links[start..].partition_point(|link| link.event as usize == place);
             self.give_out(place, &links[start..start + count], outlet)?;
         }
         let mut unused: Option<Unused> = None;
@@ -174,186 +171,5 @@ impl Resources {
 
     fn with(&self, status: Status) -> Vec<usize> {
         (0..self.shelf.len()).filter(|&place| self.statuses[place] == status).collect()
-    }
-
-    /// Finds the resources with a time. If there `are_others`, in graphs, then a property that only
-    /// sounds like a time makes no event.
-    pub(crate) fn find_events(&mut self, are_others: bool) -> io::Result<()> {
-        for place in 0..self.shelf.len() {
-            if self.statuses[place] != Status::Unused {
-                continue;
-            }
-            let description = self.shelf.get(place)?;
-            let is_control = description.triples.iter().any(ldes::is_control);
-            if !is_control
-                && !description
-                    .triples
-                    .iter()
-                    .any(|triple| self.document.dating.is_about_time(triple))
-            {
-                continue;
-            }
-            let (mut triples, parts) = self.follow(&description.triples)?;
-            triples.extend_from_slice(&description.triples);
-            let status = match self.document.dating.date_resource(&description.name, &triples) {
-                _ if is_control => Status::Done,
-                Ok(None) => continue,
-                Ok(Some(date)) if date.is_guessed => Status::Guessed,
-                _ => Status::Event,
-            };
-            if status != Status::Guessed || !are_others {
-                parts.into_iter().for_each(|part| self.statuses[part] = Status::Used);
-                self.statuses[place] = status;
-            }
-        }
-        let guessed =
-            if self.statuses.contains(&Status::Event) { Status::Unused } else { Status::Event };
-        self.with(Status::Guessed).into_iter().for_each(|place| self.statuses[place] = guessed);
-        // Where a stream lists its members, they are the events.
-        let members: Vec<_> =
-            self.members.iter().filter_map(|member| self.shelf.place(member)).collect();
-        if !members.is_empty() {
-            self.with(Status::Event)
-                .into_iter()
-                .for_each(|place| self.statuses[place] = Status::Unused);
-            members.into_iter().for_each(|place| self.statuses[place] = Status::Event);
-        }
-        Ok(())
-    }
-
-    /// A resource of the same class as an event, or with no class and only the properties of
-    /// events, is one that lacks its time. It must be reported, not merged into its neighbours.
-    fn find_their_like(&mut self) -> io::Result<()> {
-        let (unused, mut marks, mut referred) =
-            (self.with(Status::Unused), HashSet::new(), HashSet::new());
-        let mark = |triple: &Triple| {
-            if triple.predicate == *vocab::rdf::TYPE {
-                triple.object.clone()
-            } else {
-                triple.predicate.clone()
-            }
-        };
-        for place in self.with(Status::Event).into_iter().filter(|_| !unused.is_empty()) {
-            let description = self.shelf.get(place)?;
-            marks.extend(description.triples.iter().map(mark));
-            referred.extend(
-                description.triples.iter().filter_map(|triple| self.shelf.place(&triple.object)),
-            );
-        }
-        for place in unused.into_iter().filter(|place| !referred.contains(place)) {
-            if self.shelf.get(place)?.triples.iter().all(|triple| marks.contains(&mark(triple))) {
-                self.statuses[place] = Status::Event;
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes the statements that point at events out of other resources' descriptions.
-    fn take_links(&mut self) -> io::Result<Vec<Link>> {
-        let mut links = Vec::new();
-        for place in self.with(Status::Unused) {
-            let description = self.shelf.get(place)?;
-            let mut rest = Block::new(description.line, description.name.clone(), Vec::new());
-            for triple in &description.triples {
-                match self
-                    .shelf
-                    .place(&triple.object)
-                    .filter(|&target| self.statuses[target] == Status::Event)
-                {
-                    Some(target) => {
-                        links.push((target as u32, place as u32, triple.predicate.clone()))
-                    }
-                    None => rest.triples.push(triple.clone()),
-                }
-            }
-            if rest.triples.len() < description.triples.len() {
-                self.shelf.replace(place, rest)?;
-            }
-        }
-        links.sort_by_key(|link| link.0);
-        Ok(links)
-    }
-
-    fn give_out(
-        &mut self,
-        place: usize,
-        links: &[Link],
-        outlet: &mut impl Outlet,
-    ) -> io::Result<()> {
-        let description = self.shelf.get(place)?;
-        let Block { line, name, .. } = &*description;
-        let mut own = description.triples.clone();
-        if self.statuses[place] == Status::Event {
-            own.extend(self.follow(&own)?.0);
-        }
-        let document = self.document.clone();
-        let reason = match document.dating.date_resource(name, &own) {
-            Ok(Some(date)) => {
-                self.add_neighbours(name, &mut own, links)?;
-                if own.len() > EVENT_TRIPLES {
-                    outlet.fail(document.refuse(*line, Limit::Event));
-                }
-                // These are how Fyke writes an event, whose graph may be empty.
-                let frame = [&*vocab::fyke::START, &*vocab::fyke::END, &*vocab::fyke::STREAM];
-                let stream = document.stream_of(name, &own);
-                own.retain(|triple| triple.subject != *name || !frame.contains(&&triple.predicate));
-                outlet.event(
-                    Event::new(name.clone(), date.interval, own).on(stream),
-                    Spot { line: *line, is_open: false },
-                );
-                return Ok(());
-            }
-            Ok(None) => format!("the resource {name} {}", document.dating.advice(&own)),
-            Err(fault) => format!("the event {name}: {fault}"),
-        };
-        for &(_, source, ref predicate) in links {
-            own.push(Triple::new(
-                self.shelf.get(source as usize)?.name.clone(),
-                predicate.clone(),
-                name.clone(),
-            ));
-        }
-        outlet.reject(document.reject_statements(*line, reason, &own, None));
-        Ok(())
-    }
-
-    fn add_neighbours(
-        &mut self,
-        name: &Term,
-        graph: &mut Vec<Triple>,
-        links: &[Link],
-    ) -> io::Result<()> {
-        let leads =
-            |triple: &&Triple| triple.object.is_resource() && triple.predicate != *vocab::rdf::TYPE;
-        let mut queue: VecDeque<_> =
-            graph.iter().filter(leads).map(|triple| (triple.object.clone(), 0)).collect();
-        for &(_, source, ref predicate) in links {
-            let subject = self.shelf.get(source as usize)?.name.clone();
-            graph.push(Triple::new(subject.clone(), predicate.clone(), name.clone()));
-            queue.push_back((subject, 0));
-        }
-        let mut seen = HashSet::new();
-        while let Some((node, distance)) = queue.pop_front() {
-            let distance = distance + usize::from(node.as_iri().is_some());
-            if let Some(place) = self.shelf.place(&node)
-                && matches!(self.statuses[place], Status::Unused | Status::Used)
-                && distance <= REACH
-                && graph.len() <= EVENT_TRIPLES
-                && seen.insert(place)
-                && let description = self.shelf.get(place)?
-                && (description.triples.len() <= LARGEST_NEIGHBOUR || node.as_blank().is_some())
-            {
-                self.statuses[place] = Status::Used;
-                graph.extend_from_slice(&description.triples);
-                queue.extend(
-                    description
-                        .triples
-                        .iter()
-                        .filter(leads)
-                        .map(|triple| (triple.object.clone(), distance)),
-                );
-            }
-        }
-        Ok(())
     }
 }

@@ -35,6 +35,7 @@ fn ours(format: Format, text: &[u8], chunk_bytes: usize) -> (Dataset, Vec<u64>) 
                 rejected.extend(block.fault.map(|reject| reject.line));
             }
             Piece::Rejected(reject) => rejected.push(reject.line),
+            Piece::Warning(_) => {}
             other => panic!("{other:?}"),
         });
     }

@@ -13,6 +13,7 @@ fn graphs_find_their_times_in_every_layout() {
         (":a AT @1 . :a { :s :v 1 } :b AT @2 . :b { :s :v 2 } :a { :s :v 3 }", "a@1[1, 3] b@2[2]"),
         (":g AT @1 . :g { :s :v 1 } :g AT @2 . :g { :s :v 2 }", "g@1[1] g@2[2]"),
         (":g { :s :v 1 } :g AT @1 . :g { :s :v 2 } :g AT @2 .", "g@1[1] g@2[2]"),
+        (":g {} :g AT @1 . :g { :s :v 2 } :g AT @2 .", "g@1[] g@2[2]"),
         (":g AT @1 . :g {} :g AT @2 . :g { :s :v 2 }", "g@1[] g@2[2]"),
         (
             ":g { :s :v 1 ; sosa:resultTime @2 } :g { :s :v 2 ; sosa:resultTime @1 }",
@@ -51,6 +52,8 @@ fn without_graphs_each_resource_with_a_time_is_an_event() {
             "a@1[1] b@2[2]",
         ),
         (":s :w 9 ; :made :a, :b . :a :v 1 ; AT @1 . :b :v 2 ; AT @2 .", "a@1[1, 9] b@2[2, 9]"),
+        ("_:a :v 1 ; AT @1 . _:b :v 2 ; :after _:a ; AT @2 .", "_@1[1] _@2[2]"),
+        (":a AT @1 ; :result [ :v 5 ; AT @1 ] .", "a@1[5]"),
         (":o :v 1 ; AT @1 . :o :v 2 ; AT @2 .", "o@1[1] o@2[2]"),
         (":o :v 1 ; AT @2 .\n:o :w 2 ; AT @1 ; :v 3 .\n:s :v 9 ; :of :o .", "o@1[2, 3] o@2[1, 9]"),
         (":o AT @1 .\n:o :v 1 .\n:o AT @2 .\n:o :v 2 .", "o@1[1] o@2[2]"),
@@ -103,6 +106,15 @@ fn a_mistake_costs_only_its_own_event() {
             reasons(&batch)
         );
     }
+}
+
+#[test]
+fn a_mistake_under_a_reused_name_is_charged_to_its_own_event() {
+    let batch = read(
+        Format::TriG,
+        ":g { :s :v 1 } :g AT @1 . :g { :s } :g AT @2 . :g { :s :v 3 } :g AT @3 .",
+    );
+    assert_eq!((outline(&batch).as_str(), reasons(&batch).len()), ("g@1[1] g@3[3]", 1));
 }
 
 #[test]
