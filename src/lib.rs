@@ -15,6 +15,7 @@ pub mod read;
 pub mod results;
 mod rewrite;
 mod steps;
+pub mod testing;
 
 pub use engine::{
     Engine, EventError, Keep, Notation, Notice, OpenRun, Prepared, Preparer, QuerySummary,

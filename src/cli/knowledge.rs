@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fyke::enrich::{Entailment, Knowledge, KnowledgeBuilder, Problem};
+use fyke::enrich::{Entailment, Explainer, Knowledge, KnowledgeBuilder, Problem};
 use fyke::plan::Functions;
 
 use crate::input::printable;
@@ -32,20 +32,31 @@ impl KnowledgeArgs {
 
     /// The same with more files, each of which may hold rules, knowledge or both.
     pub fn load_checked(&self, files: &[PathBuf]) -> miette::Result<Knowledge> {
-        let knowledge = self.gather(files)?.build()?;
+        let mut builder = self.gather()?;
+        files.iter().try_for_each(|path| builder.rules_path(path))?;
+        let knowledge = builder.build()?;
         warn(&knowledge);
         Ok(knowledge)
     }
 
-    pub fn gather(&self, files: &[PathBuf]) -> miette::Result<KnowledgeBuilder> {
+    /// Materialises the knowledge together with some data, and keeps a record of how.
+    pub fn explain(&self, data: &[PathBuf]) -> miette::Result<Explainer> {
+        let mut builder = self.gather()?;
+        data.iter().try_for_each(|path| builder.knowledge_path(path))?;
+        let explainer = builder.explain()?;
+        warn(explainer.knowledge());
+        Ok(explainer)
+    }
+
+    fn gather(&self) -> miette::Result<KnowledgeBuilder> {
         let mut builder = Knowledge::builder(self.entailment, &Functions::default());
         self.knowledge.iter().try_for_each(|path| builder.knowledge_path(path))?;
-        self.rules.iter().chain(files).try_for_each(|path| builder.rules_path(path))?;
+        self.rules.iter().try_for_each(|path| builder.rules_path(path))?;
         Ok(builder)
     }
 }
 
-pub fn warn(knowledge: &Knowledge) {
+fn warn(knowledge: &Knowledge) {
     if !knowledge.report().is_empty() {
         warning(&knowledge.report().to_string());
     }
@@ -64,5 +75,9 @@ pub fn describe(problem: &Problem, knowledge: &Knowledge) -> String {
 }
 
 fn warning(text: &str) {
-    eprintln!("warning: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
+    eprintln!("warning: {}", printable_lines(text));
+}
+
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }

@@ -4,6 +4,7 @@ mod archive;
 mod check;
 mod engine;
 mod explain;
+mod infer;
 mod input;
 mod inspect;
 mod knowledge;
@@ -12,6 +13,8 @@ mod progress;
 mod query;
 mod run;
 mod summary;
+mod test;
+mod why;
 
 use std::process::ExitCode;
 
@@ -28,6 +31,9 @@ enum Command {
     Check(check::Check),
     Explain(explain::Explain),
     Inspect(inspect::Inspect),
+    Infer(infer::Infer),
+    Why(why::Why),
+    Test(test::Test),
     Query(query::Ask),
     #[command(subcommand)]
     Archive(archive::Maintain),
@@ -43,6 +49,9 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Inspect(command) => command.run(),
+            Self::Infer(command) => command.run(),
+            Self::Why(command) => command.run(),
+            Self::Test(command) => command.run(),
             Self::Query(command) => command.run(),
             Self::Archive(command) => command.run(),
         }

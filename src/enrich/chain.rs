@@ -11,7 +11,7 @@ use hashbrown::HashSet;
 
 use super::Problem;
 use super::aliases::Aliases;
-use super::clause::{Instance, Read, Solution, Start, Use, Workspace};
+use super::clause::{Evidence, Instance, Read, Solution, Start, Use, Workspace};
 use super::program::{Entry, Program};
 use super::rule::{Dialect, Rule};
 use super::trace::{Cause, Trace};
@@ -65,8 +65,8 @@ pub(super) struct State {
     pub workspace: Workspace,
     culprit: Option<Arc<Rule>>,
     triggered: Vec<Entry>,
-    /// Each with its premises, if those are wanted.
-    concluded: Vec<(Triple, Vec<Triple>)>,
+    /// Each with its evidence, if that is wanted.
+    concluded: Vec<(Triple, Option<Box<Evidence>>)>,
     /// The groups that an aggregate has been worked out for.
     tried: HashSet<(usize, usize, [Option<Term>; 3])>,
 }
@@ -172,19 +172,19 @@ impl<S: Store> Chain<'_, S> {
         }
         let inventor = if clause.invents { Some(&clause.rule) } else { inventor };
         let mut concluded = std::mem::take(&mut self.state.concluded);
-        for (triple, premises) in concluded.drain(..) {
+        for (triple, evidence) in concluded.drain(..) {
             if let Some(inventor) = inventor {
                 let spent = || Endless(self.state.culprit.as_ref().unwrap_or(inventor).clone());
                 self.budget = self.budget.checked_sub(cost(&triple)).ok_or_else(spent)?;
             }
-            if self.aliases.is_some()
-                && triple.predicate == *owl::SAME_AS
-                && !self.equate(instance, &triple, &premises)
-            {
-                continue;
-            }
-            if let Some(trace) = &mut self.trace {
-                trace.record(&triple, || Cause::Rule(clause.rule.id, premises));
+            if let Some(evidence) = evidence {
+                let is_link = self.aliases.is_some() && triple.predicate == *owl::SAME_AS;
+                if is_link && !self.equate(&triple, &evidence) {
+                    continue;
+                }
+                if let Some(trace) = &mut self.trace {
+                    trace.record(&triple, || Cause::Rule(evidence));
+                }
             }
             self.add(triple, inventor);
         }
@@ -221,7 +221,7 @@ impl<S: Store> Chain<'_, S> {
                 MORE
             });
         }
-        let (mut solutions, mut born, is_traced) = (0, Vec::new(), self.trace.is_some());
+        let (mut solutions, mut born, trace) = (0, Vec::new(), self.trace.as_deref());
         _ = instance.solve(start, triple, graph, workspace, |solution: Solution<'_>| {
             if !old.is_empty() && old.contains(&solution.values()) {
                 return MORE;
@@ -236,8 +236,9 @@ impl<S: Store> Chain<'_, S> {
                 problems.insert(Problem::inconsistent(&clause.rule, solution.premises()));
             }
             solution.conclude(|triple| {
-                let is_wanted = is_traced || triple.predicate == *owl::SAME_AS;
-                concluded.push((triple, if is_wanted { solution.premises() } else { Vec::new() }));
+                let is_wanted = trace.is_some_and(|trace| !trace.causes.contains_key(&triple))
+                    || triple.predicate == *owl::SAME_AS;
+                concluded.push((triple, is_wanted.then(|| Box::new(solution.evidence()))));
             });
             MORE
         });
@@ -245,8 +246,7 @@ impl<S: Store> Chain<'_, S> {
     }
 
     /// Takes note of a concluded `owl:sameAs`, and says whether to keep it.
-    fn equate(&mut self, instance: &Instance, link: &Triple, premises: &[Triple]) -> bool {
-        let clause = &instance.clause;
+    fn equate(&mut self, link: &Triple, Evidence { clause, premises, .. }: &Evidence) -> bool {
         if link.subject.is_resource() && link.object.is_resource() {
             let is_flat = clause.reads.iter().all(Read::is_atom);
             self.state

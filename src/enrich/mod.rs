@@ -25,10 +25,12 @@
 //! ```
 
 mod aliases;
+mod audit;
 mod chain;
 mod clause;
 mod enricher;
 mod error;
+mod explain;
 mod knowledge;
 mod load;
 mod pattern;
@@ -37,15 +39,18 @@ mod report;
 mod rule;
 mod schema;
 mod strata;
-#[allow(dead_code, reason = "nothing explains yet")]
 mod trace;
 mod values;
 
 pub use self::enricher::{Enricher, Scratch};
 pub use self::error::{Fault, KnowledgeError, Problem, UpdateError};
+pub(crate) use self::explain::ExplainedEvent;
+pub use self::explain::{Explainer, Explanation, RuleUse};
 pub use self::knowledge::{Changes, Knowledge};
+pub(crate) use self::load::{Document, Syntax, files_under};
 pub use self::load::{Entailment, KnowledgeBuilder, Prefixes};
 pub use self::pattern::{Pattern, overlap};
 pub use self::report::Report;
 pub use self::rule::RuleName;
+pub(crate) use self::rule::{scan, sparql};
 pub use self::schema::is_schema;

@@ -8,13 +8,13 @@ use crate::model::vocab::{owl, rdf, rdfs};
 use crate::model::{Graph, Selector, Term, Triple};
 use crate::plan::{STOP, Source};
 
-const RDFS_AXIOMS: &str = "subClassOf subPropertyOf domain range";
-const OWL_AXIOMS: &str = "equivalentClass equivalentProperty inverseOf disjointWith \
+pub(super) const RDFS_AXIOMS: &str = "subClassOf subPropertyOf domain range";
+pub(super) const OWL_AXIOMS: &str = "equivalentClass equivalentProperty inverseOf disjointWith \
     propertyDisjointWith complementOf intersectionOf unionOf oneOf propertyChainAxiom hasKey \
     onProperty onClass someValuesFrom allValuesFrom hasValue maxCardinality \
     maxQualifiedCardinality members distinctMembers sourceIndividual assertionProperty \
     targetIndividual targetValue";
-const OWL_KINDS: &str = "FunctionalProperty InverseFunctionalProperty TransitiveProperty \
+pub(super) const OWL_KINDS: &str = "FunctionalProperty InverseFunctionalProperty TransitiveProperty \
     SymmetricProperty AsymmetricProperty IrreflexiveProperty AllDifferent AllDisjointClasses \
     AllDisjointProperties";
 
@@ -25,7 +25,7 @@ static KINDS: LazyLock<HashSet<Term>> =
     LazyLock::new(|| terms(owl::NAMESPACE, OWL_KINDS).collect());
 
 /// The IRIs for some names, which are separated by spaces.
-pub(super) fn terms(namespace: &str, names: &str) -> impl Iterator<Item = Term> {
+fn terms(namespace: &str, names: &str) -> impl Iterator<Item = Term> {
     names.split_whitespace().map(move |name| Term::iri(&format!("{namespace}{name}")))
 }
 

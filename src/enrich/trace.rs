@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 
+use super::clause::Evidence;
 use crate::model::Triple;
 
 #[derive(Clone)]
 pub(super) enum Cause {
     Asserted,
-    /// A rule, by its place in the rule set, and the triples that its premises matched.
-    Rule(usize, Vec<Triple>),
+    Rule(Box<Evidence>),
     /// Another triple, with aliases renamed as the first so many links allow.
     Renamed(Triple, usize),
 }

@@ -125,7 +125,9 @@ pub(super) fn is_datatype(term: &Term) -> bool {
 /// Whether a literal's value is in a datatype, if that is known.
 pub(super) fn is_inside(literal: &Term, datatype: &Term) -> Option<bool> {
     match Datatype::of(datatype.as_iri()?)? {
-        Datatype::Literal => literal.is_literal().then_some(true),
+        Datatype::Literal => {
+            literal.is_literal().then(|| Value::of(literal) != Some(Value::Malformed))
+        }
         datatype => Some(datatype.has(&Value::of(literal)?)),
     }
 }

@@ -37,6 +37,10 @@ namespace!(owl "http://www.w3.org/2002/07/owl#" {
     EQUIVALENT_CLASS "equivalentClass" EQUIVALENT_PROPERTY "equivalentProperty"
 });
 
+namespace!(sh "http://www.w3.org/ns/shacl#" {
+    RULE "rule"
+});
+
 namespace!(prov "http://www.w3.org/ns/prov#" {
     WAS_DERIVED_FROM "wasDerivedFrom"
 });

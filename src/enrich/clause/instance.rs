@@ -13,7 +13,7 @@ use crate::enrich::rule::{Dialect, terms_of};
 use crate::enrich::schema::is_trivial;
 use crate::model::vocab::owl;
 use crate::model::{Term, Time, Triple};
-use crate::plan::{Dataset, Flow, MORE, Row, Source};
+use crate::plan::{Dataset, Flow, MORE, Row, Slot, Source};
 
 /// A rule as it applies to one piece of the schema.
 pub(in crate::enrich) struct Instance {
@@ -98,10 +98,19 @@ impl Hash for Instance {
     }
 }
 
+/// A solution, kept to explain a conclusion.
+#[derive(Clone)]
+pub(in crate::enrich) struct Evidence {
+    pub clause: Arc<Clause>,
+    pub premises: Vec<Triple>,
+    /// The values of its variables, if some premise is not an atom.
+    pub bindings: Vec<(Variable, Term)>,
+}
+
 /// One way in which a clause's premises hold.
 #[derive(Clone, Copy)]
 pub(in crate::enrich) struct Solution<'a> {
-    clause: &'a Clause,
+    clause: &'a Arc<Clause>,
     probe: &'a Probe,
     row: &'a Row,
 }
@@ -141,6 +150,19 @@ impl Solution<'_> {
             premises.extend((!premises.contains(&triple)).then_some(triple));
         }
         premises
+    }
+
+    pub(in crate::enrich) fn evidence(self) -> Evidence {
+        let is_plain = self.clause.premises.iter().all(|premise| premise.as_atom().is_some());
+        let bindings = if is_plain { Vec::new() } else { self.bindings() };
+        Evidence { clause: self.clause.clone(), premises: self.premises(), bindings }
+    }
+
+    pub(in crate::enrich) fn bindings(self) -> Vec<(Variable, Term)> {
+        let value = |(variable, slot): &(Variable, Slot)| {
+            Some((variable.clone(), self.row[*slot].clone()?))
+        };
+        self.probe.variables.iter().filter_map(value).collect()
     }
 
     pub(in crate::enrich) fn values(self) -> Vec<Option<Term>> {

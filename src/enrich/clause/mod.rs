@@ -8,16 +8,17 @@ mod specialise;
 use std::sync::{Arc, OnceLock};
 
 use oxrdf::Variable;
+use spargebra::algebra::GraphPattern;
 use spargebra::term::{TermPattern, TriplePattern};
 
-pub(super) use self::instance::{Instance, Solution, Workspace};
+pub(super) use self::instance::{Evidence, Instance, Solution, Workspace};
 use self::probe::Probe;
 pub(super) use self::reads::{Read, Use};
-pub(super) use self::specialise::Remainder;
+pub(super) use self::specialise::{LONGEST_LIST, Remainder};
 use super::aliases::Aliases;
 use super::rule::{Premise, Rule, body};
 use crate::plan::Functions;
-use crate::plan::variables::{self, Variables};
+use crate::plan::variables::{self, Node, Variables};
 
 /// What all clauses of a program are compiled against.
 pub(super) struct Setting {
@@ -28,11 +29,11 @@ pub(super) struct Setting {
 /// One branch of a rule, or one of the two halves that specialising cuts a branch into.
 pub(super) struct Clause {
     pub rule: Arc<Rule>,
-    setting: Arc<Setting>,
+    pub setting: Arc<Setting>,
     /// The variables that the schema half has bound. An [`Instance`] holds their values.
     parameters: Vec<Variable>,
     /// The atoms that the schema half has matched.
-    axioms: Vec<TriplePattern>,
+    pub axioms: Vec<TriplePattern>,
     pub premises: Vec<Premise>,
     /// For a schema half, the other half: its solutions make instances and not triples.
     pub remainder: Option<Remainder>,
@@ -50,8 +51,20 @@ pub(super) struct Clause {
 impl Clause {
     /// The clause for a branch, which is its schema half if it has one.
     pub(super) fn for_branch(rule: &Arc<Rule>, branch: &[Premise], setting: &Arc<Setting>) -> Self {
-        let whole = Self::new(rule, setting, Vec::new(), branch.to_vec());
+        let whole = Self::whole(rule, branch, setting);
         specialise::split(&whole).unwrap_or(whole)
+    }
+
+    pub(super) fn whole(rule: &Arc<Rule>, branch: &[Premise], setting: &Arc<Setting>) -> Self {
+        Self::new(rule, setting, Vec::new(), branch.to_vec())
+    }
+
+    /// The same clause with only its first premises, to see how far a search gets.
+    pub(super) fn up_to(&self, count: usize) -> Self {
+        let premises = self.premises[..count].to_vec();
+        let mut clause = Self::new(&self.rule, &self.setting, self.parameters.clone(), premises);
+        clause.seedable.clone_from(&self.seedable);
+        clause
     }
 
     fn new(
@@ -69,12 +82,9 @@ impl Clause {
                 .iter()
                 .any(|term| matches!(term, TermPattern::BlankNode(_) | TermPattern::Triple(_)))
         };
-        let computes = variables::Node::from(&pattern).descendants().any(|node| {
-            matches!(
-                node,
-                variables::Node::Pattern(spargebra::algebra::GraphPattern::Extend { .. })
-            )
-        });
+        let computes = Node::from(&pattern)
+            .descendants()
+            .any(|node| matches!(node, Node::Pattern(GraphPattern::Extend { .. })));
         Self {
             rule: rule.clone(),
             setting: setting.clone(),

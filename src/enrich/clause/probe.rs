@@ -1,5 +1,7 @@
 //! A clause compiled for one way of starting it.
 
+use oxrdf::Variable;
+
 use super::{Clause, Start, Use, variables_of};
 use crate::enrich::rule::{Premise, body};
 use crate::model::Term;
@@ -17,6 +19,8 @@ pub(super) struct Probe {
     pub identity: Vec<Slot>,
     /// What a solution is: for a schema half, the arguments of the instance that it makes.
     pub outputs: Vec<Slot>,
+    /// The variables of the premises, and those that are set from outside.
+    pub variables: Vec<(Variable, Slot)>,
 }
 
 impl Probe {
@@ -55,12 +59,18 @@ impl Probe {
             .chain(clause.premises.iter().filter_map(Premise::as_atom))
             .cloned()
             .collect();
+        let in_scope = variables::in_scope(&body(&clause.premises));
         Self {
             seeds: seeds.each_ref().map(|seed| slot(seed.as_ref()?)),
             head: Template::compile(clause.conclusions(), slot),
             atoms: Template::compile(&atoms, slot),
             identity: clause.rule.identity.iter().filter_map(slot).collect(),
-            outputs: variables::in_scope(&body(&clause.premises)).iter().filter_map(slot).collect(),
+            outputs: in_scope.iter().filter_map(slot).collect(),
+            variables: in_scope
+                .iter()
+                .chain(&given)
+                .filter_map(|v| Some((v.clone(), slot(v)?)))
+                .collect(),
             plan,
         }
     }

@@ -30,7 +30,7 @@ pub struct Knowledge {
 }
 
 /// What stays the same through updates.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RuleSet {
     pub rules: Vec<Arc<Rule>>,
     pub functions: Functions,
@@ -47,16 +47,13 @@ impl Knowledge {
         KnowledgeBuilder::new(entailment, functions)
     }
 
-    pub(super) fn new(rules: Arc<RuleSet>, asserted: Triples) -> Result<Self, KnowledgeError> {
-        Ok(Self { closure: Closure::of(&rules, &asserted, None)?, rules, asserted })
-    }
-
     /// The same rules over other triples, as when a snapshot is restored.
     pub fn with_asserted(
         &self,
         triples: impl IntoIterator<Item = Triple>,
     ) -> Result<Self, KnowledgeError> {
-        Self::new(self.rules.clone(), triples.into_iter().collect())
+        let (rules, asserted) = (self.rules.clone(), triples.into_iter().collect());
+        Ok(Self { closure: Closure::of(&rules, &asserted, None)?, rules, asserted })
     }
 
     /// The asserted and the inferred triples, with one name for each individual. Rules may pass

@@ -13,7 +13,7 @@ use crate::enrich::error::Spot;
 use crate::enrich::{Fault, KnowledgeError};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::enrich) enum Syntax {
+pub(crate) enum Syntax {
     Sparql,
     N3,
     Rdf(RdfFormat),

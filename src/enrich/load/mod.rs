@@ -9,13 +9,15 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(crate) use self::document::Document;
-use self::document::Syntax;
+pub(crate) use self::document::{Document, Syntax};
 pub use self::prefixes::Prefixes;
 pub(super) use self::rdf::Relabeller;
-use super::knowledge::{RuleSet, Triples};
-use super::rule::{Dialect, Rule, body, n3, sparql};
-use super::{Fault, Knowledge, KnowledgeError};
+use super::audit::Audit;
+use super::knowledge::{Closure, RuleSet, Triples};
+use super::rule::{Dialect, Rule, body, n3, shacl, sparql};
+use super::trace::Trace;
+use super::{Explainer, Fault, Knowledge, KnowledgeError};
+use crate::model::vocab::sh;
 use crate::model::{Triple, mix};
 use crate::plan::{Functions, Plan, Scope};
 
@@ -47,24 +49,35 @@ pub(super) struct Contents {
 }
 
 /// Gathers what a [`Knowledge`] is built from.
+#[derive(Clone)]
 pub struct KnowledgeBuilder {
     entailment: Entailment,
     rules: RuleSet,
     asserted: Triples,
     /// The digests of the files whose rules have been taken, so that none is taken twice.
     rule_files: Vec<u64>,
+    /// The IRIs of all files.
+    loaded: Vec<String>,
+    /// The `sh:rule` triples of rule files.
+    shacl_rules: Triples,
 }
 
 impl KnowledgeBuilder {
     pub(super) fn new(entailment: Entailment, functions: &Functions) -> Self {
         let rules = RuleSet {
-            functions: n3::functions::register(functions.clone()),
+            functions: n3::library::register(functions.clone()),
             has_equality: entailment == Entailment::OwlRl,
             prefixes: Prefixes::standard(),
             ..RuleSet::default()
         };
-        let mut builder =
-            Self { entailment, rules, asserted: Triples::default(), rule_files: Vec::new() };
+        let mut builder = Self {
+            entailment,
+            rules,
+            asserted: Triples::default(),
+            rule_files: Vec::new(),
+            loaded: Vec::new(),
+            shacl_rules: Triples::default(),
+        };
         for (name, text) in &[RDFS, OWL_RL][..entailment as usize] {
             let document = Document::new(name, (*text).into());
             let contents = n3::read(&document, Dialect::BuiltIn).expect("the built-in rules parse");
@@ -91,22 +104,40 @@ impl KnowledgeBuilder {
 
     /// As [`Self::knowledge_path`], for the text of a file whose `name` tells its syntax.
     pub fn knowledge_text(&mut self, name: &str, text: &str) -> Result<(), KnowledgeError> {
-        self.document(&Document::new(name, text.into()), false)
+        self.file(&Document::new(name, text.into()), false)
     }
 
     /// As [`Self::rules_path`], for the text of a file whose `name` tells its syntax.
     pub fn rules_text(&mut self, name: &str, text: &str) -> Result<(), KnowledgeError> {
-        self.document(&Document::new(name, text.into()), true)
+        self.file(&Document::new(name, text.into()), true)
     }
 
     /// Infers all that follows.
     pub fn build(self) -> Result<Knowledge, KnowledgeError> {
-        Knowledge::new(Arc::new(self.rules), self.asserted)
+        self.finish(None)
+    }
+
+    /// Infers all that follows, and keeps a record of how. That is slower, and takes more memory.
+    pub fn explain(self) -> Result<Explainer, KnowledgeError> {
+        let mut trace = Trace::default();
+        Ok(Explainer::new(self.finish(Some(&mut trace))?, trace))
+    }
+
+    fn finish(self, trace: Option<&mut Trace>) -> Result<Knowledge, KnowledgeError> {
+        let Self { entailment, mut rules, asserted, loaded, shacl_rules, .. } = self;
+        let closure = Closure::of(&rules, &asserted, trace)?;
+        let (graph, prefixes, report) = (&closure.graph, &rules.prefixes, &mut rules.report);
+        Audit { asserted: &asserted, graph, prefixes, report }.run(
+            entailment,
+            &loaded,
+            &shacl_rules,
+        );
+        Ok(Knowledge { rules: Arc::new(rules), asserted, closure })
     }
 
     fn path(&mut self, path: &Path, has_rules: bool) -> Result<(), KnowledgeError> {
         if !path.is_dir() {
-            return self.document(&Document::open(path)?, has_rules);
+            return self.file(&Document::open(path)?, has_rules);
         }
         // Notes, settings and queries may lie beside ontologies, under extensions that RDF uses too.
         let is_wanted = |file: &PathBuf| {
@@ -126,12 +157,22 @@ impl KnowledgeBuilder {
                 .report
                 .add("files in a folder that are read only when given by name", file.display());
         }
-        wanted.iter().try_for_each(|file| self.document(&Document::open(file)?, has_rules))
+        wanted.iter().try_for_each(|file| self.file(&Document::open(file)?, has_rules))
     }
 
-    fn document(
+    fn file(&mut self, document: &Arc<Document>, has_rules: bool) -> Result<(), KnowledgeError> {
+        self.document(document, document.syntax()?, has_rules)
+    }
+
+    /// Gives some prefixes precedence in messages.
+    pub(crate) fn prefer(&mut self, prefixes: &Prefixes) {
+        prefixes.iter().for_each(|(name, iri)| self.rules.prefixes.declare(name, iri));
+    }
+
+    pub(crate) fn document(
         &mut self,
         document: &Arc<Document>,
+        syntax: Syntax,
         has_rules: bool,
     ) -> Result<(), KnowledgeError> {
         let functions = &self.rules.functions;
@@ -140,7 +181,7 @@ impl KnowledgeBuilder {
             prefixes: Prefixes::standard(),
             base: document.base().into(),
         };
-        let contents = match document.syntax()? {
+        let mut contents = match syntax {
             Syntax::N3 => n3::read(document, Dialect::N3)?,
             Syntax::Rdf(format) => rdf::read(document, format)?,
             Syntax::Sparql => {
@@ -148,7 +189,20 @@ impl KnowledgeBuilder {
                 Contents { rules, prefixes: context.prefixes, ..Contents::default() }
             }
         };
-        let _ = (has_rules, self.entailment);
+        if has_rules {
+            let follows_subclasses = self.entailment == Entailment::None;
+            shacl::read(
+                document,
+                &mut contents,
+                functions,
+                &self.rules.prefixes,
+                follows_subclasses,
+            )?;
+            self.shacl_rules.extend(
+                contents.triples.iter().filter(|triple| triple.predicate == *sh::RULE).cloned(),
+            );
+        }
+        self.loaded.push(document.base().into());
         for rule in &contents.rules {
             for branch in &rule.branches {
                 Plan::compile(&body(branch), Scope::new(functions))

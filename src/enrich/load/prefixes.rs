@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::enrich::Pattern;
+use oxttl::{TurtleParser, TurtleSyntaxError};
+
+use super::{Document, Relabeller};
 use crate::enrich::rule::scan;
-use crate::model::vocab::{fyke, owl, rdf, rdfs};
+use crate::enrich::{Fault, KnowledgeError, Pattern};
+use crate::model::Triple;
+use crate::model::vocab::{fyke, owl, rdf, rdfs, sh};
 
 /// Prefixes and their IRIs.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +25,7 @@ impl Prefixes {
             ("rdfs", rdfs::NAMESPACE),
             ("owl", owl::NAMESPACE),
             ("xsd", "http://www.w3.org/2001/XMLSchema#"),
-            ("sh", "http://www.w3.org/ns/shacl#"),
+            ("sh", sh::NAMESPACE),
             ("fyke", fyke::NAMESPACE),
         ];
         let n3 = ["math", "string", "log", "list"]
@@ -70,6 +76,37 @@ impl Prefixes {
             rest = &rest[used..];
         }
         short + &text[copied..]
+    }
+
+    /// Reads triples in Turtle. The last dot may be left out.
+    pub fn parse(&self, turtle: &str) -> Result<Vec<Triple>, KnowledgeError> {
+        let document = Document::new("the triple", turtle.into());
+        self.parse_within(&document, 0..turtle.len())
+    }
+
+    /// The same for a part of a file. Its blank nodes are its own.
+    pub(crate) fn parse_within(
+        &self,
+        document: &Arc<Document>,
+        span: Range<usize>,
+    ) -> Result<Vec<Triple>, KnowledgeError> {
+        let text = &document.text()[span.clone()];
+        let end =
+            if scan::tokens(text).last().is_none_or(|last| last.text == ".") { "" } else { "\n." };
+        let declared = |parser: TurtleParser, (name, iri)| {
+            parser.clone().with_prefix(name, iri).unwrap_or(parser)
+        };
+        let (text, mut labels) =
+            ([text, end].concat(), Relabeller::new(&format!("{}{text}", span.start)));
+        let triples = self.iter().fold(TurtleParser::new(), declared).for_slice(&text);
+        triples
+            .map(|triple| Ok(labels.triple(triple?.as_ref())))
+            .collect::<Result<_, TurtleSyntaxError>>()
+            .map_err(|error| {
+                let [start, end] = [error.location().start, error.location().end]
+                    .map(|at| span.end.min(span.start + at.offset as usize));
+                document.spot(start..end).error(Fault::Syntax(error.message().into()))
+            })
     }
 
     pub(crate) fn pattern(&self, pattern: &Pattern) -> String {

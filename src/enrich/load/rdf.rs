@@ -19,12 +19,8 @@ pub(in crate::enrich) struct Relabeller {
 }
 
 impl Relabeller {
-    pub(in crate::enrich) fn new(document: &Document) -> Self {
-        Self {
-            scope: xxh3_64(document.text().as_bytes()) >> 16,
-            blanks: HashMap::new(),
-            iris: HashSet::new(),
-        }
+    pub(in crate::enrich) fn new(text: &str) -> Self {
+        Self { scope: xxh3_64(text.as_bytes()) >> 16, blanks: HashMap::new(), iris: HashSet::new() }
     }
 
     pub(in crate::enrich) fn iri(&mut self, iri: &str) -> Term {
@@ -48,7 +44,7 @@ impl Relabeller {
         }
     }
 
-    fn triple(&mut self, triple: TripleRef<'_>) -> Triple {
+    pub(super) fn triple(&mut self, triple: TripleRef<'_>) -> Triple {
         let predicate = Term::iri(triple.predicate.as_str());
         let predicate = self.iris.get_or_insert_with(&predicate, Term::pin).clone();
         Triple::new(self.term(triple.subject.into()), predicate, self.term(triple.object))
@@ -63,7 +59,7 @@ pub(super) fn read(
     let parser = RdfParser::from_format(format);
     let mut quads =
         parser.clone().with_base_iri(document.base()).unwrap_or(parser).for_slice(document.text());
-    let (mut contents, mut labels) = (Contents::default(), Relabeller::new(document));
+    let (mut contents, mut labels) = (Contents::default(), Relabeller::new(document.text()));
     for quad in &mut quads {
         let quad = quad.map_err(|error| syntax_error(document, &error))?;
         contents.triples.push(labels.triple(quad.as_ref().into()));

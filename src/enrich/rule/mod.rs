@@ -2,8 +2,9 @@
 
 pub(super) mod n3;
 mod premise;
-pub(super) mod scan;
-pub(super) mod sparql;
+pub(crate) mod scan;
+pub(super) mod shacl;
+pub(crate) mod sparql;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +15,10 @@ use spargebra::term::TriplePattern;
 
 pub(super) use self::premise::{Each, Premise, body, branches, terms_of};
 use super::error::Spot;
+use crate::model::vocab::rdf;
+
+/// Why a rule cannot be applied, worded for a group of such rules.
+type Unsupported = String;
 
 /// What a rule is called, and where it is written. `Display` gives `name (file:line)`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,7 +89,7 @@ impl Rule {
 fn name_after(head: Option<&[TriplePattern]>) -> String {
     let Some(head) = head else { return "false".into() };
     let names = head.iter().flat_map(|atom| terms_of(atom).into_iter().skip(1));
-    let mut names = names.flatten().filter(|term| *term != *crate::model::vocab::rdf::TYPE);
+    let mut names = names.flatten().filter(|term| *term != *rdf::TYPE);
     let local = |iri: &str| iri.rsplit(['#', '/', ':']).next().map(String::from);
     names.find_map(|term| local(term.as_iri()?)).unwrap_or_else(|| "rule".into())
 }

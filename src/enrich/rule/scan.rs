@@ -6,7 +6,7 @@ use std::ops::Range;
 pub(super) const DEEPEST: usize = 32;
 
 /// A word, string, IRI or punctuation mark of SPARQL or N3.
-pub(in crate::enrich) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub text: &'a str,
     pub span: Range<usize>,
     /// How many brackets are open around it.
@@ -14,7 +14,7 @@ pub(in crate::enrich) struct Token<'a> {
 }
 
 /// All but the comments and the white space.
-pub(in crate::enrich) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let (mut at, mut open) = (0, 0_usize);
     std::iter::from_fn(move || {
         loop {
@@ -58,11 +58,19 @@ fn iri(text: &str) -> Option<usize> {
     text[end..].starts_with('>').then_some(end + 1)
 }
 
-/// A name or a number. It may have dots inside, but not at its end.
+/// A variable, a name or a number. It may have dots inside, but not at its end.
 fn word(text: &str) -> usize {
+    if text.starts_with(['?', '$']) {
+        return 1 + text[1..]
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .unwrap_or(text.len() - 1);
+    }
+    if text.starts_with('-') {
+        return 1;
+    }
     let mut escaped = false;
     let end = text.find(|c: char| {
-        let inside = escaped || c.is_alphanumeric() || "_-:.%\\?$@".contains(c);
+        let inside = escaped || c.is_alphanumeric() || "_-:.%\\@".contains(c);
         escaped = !escaped && c == '\\';
         !inside
     });

@@ -3,32 +3,38 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+use oxiri::Iri;
 use oxrdf::{BlankNode, Variable};
 use spargebra::Query;
 use spargebra::algebra::{Expression, Function, GraphPattern};
 use spargebra::term::{TermPattern, TriplePattern};
 
 use super::scan::{self, Token};
-use super::{Dialect, Premise, Rule, branches, terms_of};
+use super::{Dialect, Premise, Rule, body, branches, terms_of};
 use crate::enrich::error::Spot;
 use crate::enrich::load::{Document, Prefixes};
 use crate::enrich::{Fault, KnowledgeError};
+use crate::language::check_size;
 use crate::model::vocab::fyke;
 use crate::plan::Functions;
-use crate::plan::variables::{self, Node};
-
-/// The parser recurses once for each operand of a long `UNION` or `||`.
-const MOST_OPERATORS: usize = 500;
+use crate::plan::variables::{self, Node, Variables};
 
 /// What a query's text is read with.
-pub(in crate::enrich) struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub functions: &'a Functions,
     pub prefixes: Prefixes,
     pub base: String,
 }
 
+pub(super) struct Construct {
+    head: Vec<TriplePattern>,
+    pub body: GraphPattern,
+    base: Option<Iri<String>>,
+}
+
 /// A fault, and where it is in the text that was read.
-pub(in crate::enrich) type Mistake = (Range<usize>, Fault);
+pub(crate) type Mistake = (Range<usize>, Fault);
 
 /// Reads the rules of a file. A `PREFIX` or `BASE` holds from where it stands to the file's end.
 pub(in crate::enrich) fn read(
@@ -37,19 +43,19 @@ pub(in crate::enrich) fn read(
 ) -> Result<Vec<Rule>, KnowledgeError> {
     let (text, mut rules) = (document.text(), Vec::new());
     for span in statements(text) {
-        let spot = Spot { document: document.clone(), span: span.clone() };
-        let name = scan::name_above(text, span.start);
-        rules.extend(context.statement(&text[span.clone()], &spot, name, &[]).map_err(
-            |(at, fault)| {
-                Spot { span: span.start + at.start..span.start + at.end, ..spot }.error(fault)
-            },
-        )?);
+        let (statement, start) = (&text[span.clone()], span.start);
+        let wrong =
+            |(at, fault): Mistake| document.spot(start + at.start..start + at.end).error(fault);
+        if !context.declare(statement).map_err(wrong)? {
+            let name = scan::name_above(text, start);
+            rules.push(context.rule(statement, &document.spot(span), name, &[]).map_err(wrong)?);
+        }
     }
     Ok(rules)
 }
 
 /// Cuts a text into declarations and queries. A `;` or `.` between them is passed over.
-pub(super) fn statements(text: &str) -> Vec<Range<usize>> {
+fn statements(text: &str) -> Vec<Range<usize>> {
     let starts = ["PREFIX", "@prefix", "BASE", "@base", "CONSTRUCT", "SELECT", "ASK", "DESCRIBE"];
     let mut statements = Vec::<Range<usize>>::new();
     for Token { text, span, depth } in scan::tokens(text) {
@@ -65,84 +71,97 @@ pub(super) fn statements(text: &str) -> Vec<Range<usize>> {
 }
 
 impl Context<'_> {
-    /// Takes note of a declaration, or reads a rule whose body is joined with each of the `foci`.
-    pub(super) fn statement(
-        &mut self,
+    /// Reads a rule. If there are `foci`, its body continues each of them.
+    pub(super) fn rule(
+        &self,
         text: &str,
         spot: &Spot,
         name: Option<String>,
         foci: &[GraphPattern],
-    ) -> Result<Option<Rule>, Mistake> {
-        let tokens: Vec<_> = scan::tokens(text).collect();
-        if self.declare(&tokens)? {
-            return Ok(None);
-        }
-        let whole = |message: &str| (0..text.len(), Fault::Rule(message.into()));
-        let Query::Construct { template, dataset, pattern, base_iri } =
-            self.parse(text, &tokens)?
-        else {
-            return Err(whole("a rule is a CONSTRUCT query"));
-        };
-        let has_graph = |node| matches!(node, Node::Pattern(GraphPattern::Graph { .. }));
-        if dataset.is_some() || Node::from(&pattern).descendants().any(has_graph) {
-            return Err(whole(
-                "a rule reads the event and the knowledge as one graph; remove FROM and GRAPH",
-            ));
-        }
-        let mut pattern = &pattern;
-        while let GraphPattern::Project { inner, .. } | GraphPattern::OrderBy { inner, .. } =
-            pattern
-        {
-            pattern = inner;
-        }
-        let mut branches = branches(pattern);
+    ) -> Result<Rule, Mistake> {
+        let Construct { mut head, body: pattern, base } = self.construct(text)?;
+        let mut branches = branches(&pattern);
         if !foci.is_empty() {
-            let firsts = foci.iter().flat_map(super::branches);
             let joined =
                 |first: Vec<_>| branches.iter().map(move |rest| [&first[..], rest].concat());
-            branches = firsts.flat_map(joined).collect();
+            branches = foci.iter().flat_map(super::branches).flat_map(joined).collect();
         }
-        let bound: variables::Variables =
-            branches.iter().flat_map(|branch| variables::in_scope(&super::body(branch))).collect();
+        let bound = |branches: &[Vec<Premise>]| -> Variables {
+            branches.iter().flat_map(|branch| variables::in_scope(&body(branch))).collect()
+        };
         let written = |variable: &Variable| {
-            tokens
-                .iter()
+            scan::tokens(text)
                 .find(|token| token.text.strip_prefix(['?', '$']) == Some(variable.as_str()))
         };
-        if let Some(loose) =
-            template.iter().flat_map(variables::of_triple).find(|v| !bound.contains(*v))
-        {
-            let at = written(loose).map_or(0..text.len(), |token| token.span.clone());
+        let concluded: Variables = head.iter().flat_map(variables::of_triple).cloned().collect();
+        if let Some(loose) = concluded.difference(&bound(&branches)).next() {
+            let at = written(loose).map_or(0..text.len(), |token| token.span);
             return Err((at, Fault::Rule(format!("nothing in the WHERE clause binds {loose}"))));
         }
-        let mut head = template;
-        let minted = mint_in_head(&mut branches, &mut head);
-        if branches.iter().any(|branch| is_random(&super::body(branch))) {
-            return Err(whole(
-                "a rule must give the same result each time, so it cannot use RAND, UUID, STRUUID \
-                 or BNODE here; write a blank node in the template, or build an IRI from the values",
-            ));
+        mint_in_head(&mut branches, &mut head);
+        if branches.iter().any(|branch| is_random(&body(branch))) {
+            let message = "a rule must give the same result each time, so it cannot use RAND, UUID, \
+                STRUUID or BNODE here; write a blank node in the template, or build an IRI from the values";
+            return Err((0..text.len(), Fault::Rule(message.into())));
         }
+        // The parser makes up the other variables, and gives them random names.
+        let identity = bound(&branches)
+            .into_iter()
+            .filter(|v| written(v).is_some() || v.as_str() == "this")
+            .collect();
         let is_clash =
             |atom: &TriplePattern| terms_of(atom)[2].as_ref() == Some(&fyke::INCONSISTENCY);
         let head = (!head.iter().any(is_clash)).then_some(head);
-        let is_identity = |v: &Variable| written(v).is_some() && !minted.contains(v);
-        Ok(Some(Rule {
-            identity: bound
-                .into_iter()
-                .filter(|v| is_identity(v) || v.as_str() == "this")
-                .collect(),
-            base: base_iri,
+        Ok(Rule {
+            identity,
+            base,
             ..Rule::new(spot.clone(), name, Dialect::Sparql, branches, head)
-        }))
+        })
     }
 
-    fn declare(&mut self, tokens: &[Token<'_>]) -> Result<bool, Mistake> {
-        let keyword = tokens[0].text.trim_start_matches('@').to_ascii_uppercase();
-        let (prefix, iri) = match (keyword.as_str(), tokens) {
-            ("PREFIX", [_, prefix, iri]) if prefix.text.ends_with(':') => (Some(prefix.text), iri),
-            ("BASE", [_, iri]) => (None, iri),
-            ("PREFIX" | "BASE", _) => {
+    pub(super) fn construct(&self, text: &str) -> Result<Construct, Mistake> {
+        let whole = |message: &str| Err((0..text.len(), Fault::Rule(message.into())));
+        let Query::Construct { template, dataset, mut pattern, base_iri } = self.parse(text)?
+        else {
+            return whole("a rule is a CONSTRUCT query");
+        };
+        let has_graph = |node| matches!(node, Node::Pattern(GraphPattern::Graph { .. }));
+        if dataset.is_some() || Node::from(&pattern).descendants().any(has_graph) {
+            return whole(
+                "a rule reads the event and the knowledge as one graph; remove FROM and GRAPH",
+            );
+        }
+        if let GraphPattern::Project { inner, .. } = pattern {
+            pattern = *inner;
+        }
+        if let GraphPattern::OrderBy { inner, .. } = pattern {
+            pattern = *inner;
+        }
+        Ok(Construct { head: template, body: pattern, base: base_iri })
+    }
+
+    /// Takes note of the declarations at the start of a query, and returns where the rest is.
+    pub(super) fn prologue(&mut self, text: &str) -> Result<Range<usize>, Mistake> {
+        for Range { start, end } in statements(text) {
+            let moved = |(at, fault): Mistake| (start + at.start..start + at.end, fault);
+            if !self.declare(&text[start..end]).map_err(moved)? {
+                return Ok(start..text.trim_end().len());
+            }
+        }
+        Err((0..text.len(), Fault::Syntax("there is no query here".into())))
+    }
+
+    /// Takes note of a statement that is a `PREFIX` or `BASE`, and says whether it is.
+    pub(crate) fn declare(&mut self, text: &str) -> Result<bool, Mistake> {
+        let tokens: Vec<_> = scan::tokens(text).take(4).collect();
+        let keyword =
+            tokens.first().map(|first| first.text.trim_start_matches('@').to_ascii_uppercase());
+        let (prefix, iri) = match (keyword.as_deref(), &tokens[..]) {
+            (Some("PREFIX"), [_, prefix, iri]) if prefix.text.ends_with(':') => {
+                (Some(prefix.text), iri)
+            }
+            (Some("BASE"), [_, iri]) => (None, iri),
+            (Some("PREFIX" | "BASE"), _) => {
                 let at = tokens.get(3).unwrap_or(&tokens[0]).span.clone();
                 let message =
                     "expected `PREFIX name: <iri>` or `BASE <iri>`, then a CONSTRUCT query";
@@ -151,8 +170,8 @@ impl Context<'_> {
             _ => return Ok(false),
         };
         let inside = iri.text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
-        let resolve = |iri| oxiri::Iri::parse(self.base.as_str()).ok()?.resolve(iri).ok();
-        let Some(resolved) = inside.and_then(resolve).map(oxiri::Iri::into_inner) else {
+        let resolve = |iri| Iri::parse(self.base.as_str()).ok()?.resolve(iri).ok();
+        let Some(resolved) = inside.and_then(resolve).map(Iri::into_inner) else {
             return Err((
                 iri.span.clone(),
                 Fault::Syntax("expected an IRI in angle brackets".into()),
@@ -165,37 +184,25 @@ impl Context<'_> {
         Ok(true)
     }
 
-    fn parse(&self, text: &str, tokens: &[Token<'_>]) -> Result<Query, Mistake> {
+    pub(crate) fn parse(&self, text: &str) -> Result<Query, Mistake> {
+        let tokens: Vec<_> = scan::tokens(text).collect();
         let fail =
             |token: &Token<'_>, message: String| Err((token.span.clone(), Fault::Syntax(message)));
-        if let Some(token) = tokens.iter().find(|token| token.depth > scan::DEEPEST) {
-            return fail(token, format!("brackets nest more than {} deep", scan::DEEPEST));
-        }
-        let mut operators = tokens.iter().filter(|token| "{|&+-*/!^".contains(token.text));
-        if let Some(token) = operators.nth(MOST_OPERATORS) {
-            return fail(
-                token,
-                format!(
-                    "a rule may have {MOST_OPERATORS} groups and operators; split it, or use VALUES"
-                ),
-            );
-        }
+        check_size(text).map_err(|error| (error.span(), Fault::Syntax(error.message().into())))?;
+        let (parser, mut used) = (self.functions.parser(), HashSet::new());
+        let mut parser = parser.clone().with_base_iri(&self.base).unwrap_or(parser);
         for token in tokens.iter().filter(|token| !token.text.starts_with(['<', '"', '\'', '_'])) {
-            match token.text.split_once(':') {
-                Some((prefix, _))
-                    if !prefix.contains(['?', '$']) && self.prefixes.get(prefix).is_none() =>
+            if let Some((prefix, _)) =
+                token.text.split_once(':').filter(|(prefix, _)| used.insert(*prefix))
+            {
+                match self.prefixes.get(prefix).and_then(|iri| parser.with_prefix(prefix, iri).ok())
                 {
-                    return fail(token, format!("the prefix {prefix}: is not declared"));
+                    Some(declared) => parser = declared,
+                    None => return fail(token, format!("the prefix {prefix}: is not declared")),
                 }
-                _ => {}
             }
         }
-        let parser = self.functions.parser();
-        let parser = parser.clone().with_base_iri(&self.base).unwrap_or(parser);
-        let parser = self.prefixes.iter().fold(parser, |parser, (name, iri)| {
-            parser.clone().with_prefix(name, iri).unwrap_or(parser)
-        });
-        parser.parse_query(text).map_err(|error| locate(&error.to_string(), text, tokens))
+        parser.parse_query(text).map_err(|error| locate(&error.to_string(), text, &tokens))
     }
 }
 
@@ -223,7 +230,7 @@ fn locate(error: &str, text: &str, tokens: &[Token<'_>]) -> Mistake {
 }
 
 /// Replaces each `BIND(BNODE() AS ?v)` that only the head uses by a blank node in the head.
-fn mint_in_head(branches: &mut [Vec<Premise>], head: &mut [TriplePattern]) -> Vec<Variable> {
+fn mint_in_head(branches: &mut [Vec<Premise>], head: &mut [TriplePattern]) {
     let minted = |premise: &Premise| match premise {
         Premise::Bind(variable, Expression::FunctionCall(Function::BNode, _)) => {
             Some(variable.clone())
@@ -233,7 +240,7 @@ fn mint_in_head(branches: &mut [Vec<Premise>], head: &mut [TriplePattern]) -> Ve
     let mut found: Vec<_> = branches.iter().flatten().filter_map(minted).collect();
     found.retain(|variable| {
         let others = branches.iter().flatten().filter(|p| minted(p).as_ref() != Some(variable));
-        !variables::mentioned(&super::body(others)).contains(variable)
+        !variables::mentioned(&body(others)).contains(variable)
     });
     for branch in branches {
         branch.retain(|premise| minted(premise).is_none_or(|variable| !found.contains(&variable)));
@@ -245,7 +252,6 @@ fn mint_in_head(branches: &mut [Vec<Premise>], head: &mut [TriplePattern]) -> Ve
             *term = BlankNode::new_unchecked(variable.to_string()).into();
         }
     }
-    found
 }
 
 fn is_random(pattern: &GraphPattern) -> bool {

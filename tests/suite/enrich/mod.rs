@@ -1,6 +1,13 @@
 //! The rule engine, through the library's API.
 
+#[cfg(feature = "cli")]
+mod commands;
 mod events;
+mod explanations;
+mod properties;
+mod rules;
+mod updates;
+mod w3c;
 
 use std::collections::BTreeSet;
 
@@ -46,13 +53,23 @@ fn set<'a>(triples: impl IntoIterator<Item = &'a Triple>) -> BTreeSet<Triple> {
     triples.into_iter().cloned().collect()
 }
 
+/// A line for each triple that only one side has.
+fn difference<'a>(
+    found: impl IntoIterator<Item = &'a Triple>,
+    expected: impl IntoIterator<Item = &'a Triple>,
+) -> String {
+    let (found, expected) = (set(found), set(expected));
+    let extra = found.difference(&expected).map(|triple| format!("+ {triple}\n"));
+    extra.chain(expected.difference(&found).map(|triple| format!("- {triple}\n"))).collect()
+}
+
 /// Asserts that exactly these triples, and no problem, follow from an event. Anonymous classes
 /// are left out of the comparison.
 #[track_caller]
 fn assert_infers(knowledge: &Knowledge, event: &str, expected: &str) {
     let (event, problems) = enrich(knowledge, triples(event));
     let named = event.inferred().iter().filter(|triple| triple.object.as_blank().is_none());
-    assert_eq!(set(named), set(&triples(expected)));
+    assert_eq!(difference(named, &triples(expected)), "");
     assert_eq!(set(event.whole()).len(), event.whole().len(), "a triple is there twice");
     assert_eq!(problems, []);
 }

@@ -4,29 +4,13 @@ use oxrdf::vocab::xsd;
 use oxrdf::{Literal, NamedNode};
 use spargebra::algebra::{Expression as E, Function as F};
 
-use crate::enrich::values;
+use super::library::{PRIVATE, REAL};
+use crate::model::Term;
 use crate::model::vocab::fyke;
-use crate::model::{Number, Term};
-use crate::plan::Functions;
 
 const SWAP: &str = "http://www.w3.org/2000/10/swap/";
 const MODULES: [&str; 7] = ["math", "string", "log", "list", "time", "crypto", "os"];
 const OWN: [&str; 6] = ["cell", "forEach", "isDatatype", "inside", "outside", "sameValue"];
-/// Where the functions that SPARQL lacks are registered.
-const PRIVATE: &str = "urn:fyke:n3:";
-
-type Real = fn(f64) -> f64;
-
-/// Each function of a real number, with its inverse.
-const REAL: [(&str, &str, Real, Real); 7] = [
-    ("sin", "asin", f64::sin, f64::asin),
-    ("cos", "acos", f64::cos, f64::acos),
-    ("tan", "atan", f64::tan, f64::atan),
-    ("sinh", "asinh", f64::sinh, f64::asinh),
-    ("cosh", "acosh", f64::cosh, f64::acosh),
-    ("tanh", "atanh", f64::tanh, f64::atanh),
-    ("degrees", "radians", f64::to_degrees, f64::to_radians),
-];
 
 pub(super) type Test = fn(E, E) -> E;
 type Map = Box<dyn Fn(E) -> E>;
@@ -56,6 +40,10 @@ pub(super) fn meaning(name: &str) -> Option<Meaning> {
         ("string", name) => string(name),
         ("log", name) => log(name),
         ("time", name) => time(name),
+        ("list", "length") => Some(Meaning::Fold {
+            fold: |all| Some(Literal::from(all.len() as i64).into()),
+            same: same_number,
+        }),
         ("fyke", "isDatatype") => Some(map(|a| own("isDatatype", [a]), same_term)),
         ("fyke", "inside") => Some(Meaning::Test(|a, b| own("inside", [a, b]))),
         ("fyke", "outside") => Some(Meaning::Test(|a, b| not(own("inside", [a, b])))),
@@ -194,15 +182,15 @@ fn not(condition: E) -> E {
 /// N3 takes a string that spells a number as that number.
 fn number(value: E) -> E {
     match &value {
-        E::Literal(literal) if literal.datatype() != xsd::STRING => value,
+        E::Literal(literal) if Term::from(literal).as_number().is_some() => value,
         _ => own("number", [value]),
     }
 }
 
 fn text(value: E) -> E {
     match &value {
-        E::Literal(literal) => Literal::from(literal.value()).into(),
-        _ => call(F::Str, [value]),
+        E::Literal(literal) if literal.datatype() == xsd::STRING => value,
+        _ => own("text", [value]),
     }
 }
 
@@ -252,69 +240,4 @@ fn scrape(subject: E, pattern: E) -> E {
     let found = call(F::Regex, [text(subject.clone()), text(pattern)]);
     let group = call(F::Replace, [text(subject), whole, string("$1".into())]);
     E::If(found.into(), group.into(), E::Coalesce(Vec::new()).into())
-}
-
-/// Adds the functions that the built-ins need and SPARQL lacks.
-pub(in crate::enrich) fn register(functions: Functions) -> Functions {
-    type Body = fn(&[Term]) -> Option<Term>;
-    let bodies: [(&str, Body); 9] = [
-        ("number", |all| to_number(all.first()?)),
-        ("max", |all| all.iter().max().cloned()),
-        ("min", |all| all.iter().min().cloned()),
-        ("remainder", |all| remainder(all.first()?.as_number()?, all.get(1)?.as_number()?)),
-        ("power", |all| Some(power(all.first()?.as_number()?, all.get(1)?.as_number()?))),
-        ("format", format),
-        ("isDatatype", |all| Some(values::is_datatype(all.first()?).into())),
-        ("inside", |all| values::is_inside(all.first()?, all.get(1)?).map(Term::from)),
-        ("sameValue", |all| values::are_same(all.first()?, all.get(1)?).map(Term::from)),
-    ];
-    let functions = (bodies.into_iter()).fold(functions, |functions, (name, body)| {
-        functions.with_function(&format!("{PRIVATE}{name}"), body)
-    });
-    let reals = REAL
-        .into_iter()
-        .flat_map(|(name, other, function, inverse)| [(name, function), (other, inverse)]);
-    reals.fold(functions, |functions, (name, function)| {
-        functions.with_function(&format!("{PRIVATE}{name}"), move |all| {
-            let result = function(all.first()?.as_number()?.to_f64());
-            (!result.is_nan()).then(|| result.into())
-        })
-    })
-}
-
-fn to_number(term: &Term) -> Option<Term> {
-    let Some(text) = term.as_string() else { return term.is_literal().then(|| term.clone()) };
-    let read = |datatype: oxrdf::NamedNodeRef<'_>| Term::typed(text, datatype.as_str()).as_number();
-    [xsd::INTEGER, xsd::DECIMAL, xsd::DOUBLE].into_iter().find_map(read).map(Term::from)
-}
-
-/// The result has the sign of the divisor.
-fn remainder(a: Number, b: Number) -> Option<Term> {
-    let (Number::Integer(a), Number::Integer(b)) = (a, b) else { return None };
-    let rest = a.checked_rem(b)?;
-    Some(if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest }.into())
-}
-
-fn power(base: Number, exponent: Number) -> Term {
-    let exact = match (base, exponent) {
-        (Number::Integer(base), Number::Integer(n)) => {
-            u32::try_from(n).ok().and_then(|n| base.checked_pow(n))
-        }
-        _ => None,
-    };
-    exact.map_or_else(|| base.to_f64().powf(exponent.to_f64()).into(), Term::from)
-}
-
-/// Fills each `%s` or `%d` of the first string with the next one.
-fn format(strings: &[Term]) -> Option<Term> {
-    let mut strings = strings.iter().filter_map(Term::as_string);
-    let (mut template, mut filled) = (strings.next()?.chars(), String::new());
-    while let Some(character) = template.next() {
-        match (character == '%').then(|| template.next()) {
-            None | Some(Some('%')) => filled.push(character),
-            Some(Some('s' | 'd')) => filled.push_str(strings.next()?),
-            Some(_) => return None,
-        }
-    }
-    Some(Term::string(&filled))
 }

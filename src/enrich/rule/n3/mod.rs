@@ -2,7 +2,8 @@
 
 mod builtins;
 mod formula;
-pub(in crate::enrich) mod functions;
+mod functions;
+pub(in crate::enrich) mod library;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use spargebra::term::TriplePattern;
 
 use self::formula::Formulas;
 use super::scan::{self, Token};
-use super::{Dialect, Rule, body};
+use super::{Dialect, Rule, Unsupported, body};
 use crate::enrich::error::Spot;
 use crate::enrich::load::{Contents, Document, Prefixes, Relabeller};
 use crate::enrich::{Fault, KnowledgeError};
@@ -21,9 +22,6 @@ use crate::plan::variables;
 
 const IMPLIES: &str = "http://www.w3.org/2000/10/swap/log#implies";
 const LOOKAHEAD: &str = "\n\n";
-
-/// Why a rule cannot be applied.
-type Unsupported = String;
 
 pub(in crate::enrich) fn read(
     document: &Arc<Document>,
@@ -38,7 +36,7 @@ pub(in crate::enrich) fn read(
     let mut prefixes = Prefixes::standard();
     prefixes.declare("", &format!("{}#", document.base()));
     let mut parser = prefixes.iter().fold(parser, declared).low_level();
-    let (mut contents, mut labels, mut fed) = (Contents::default(), Relabeller::new(document), 0);
+    let (mut contents, mut labels, mut fed) = (Contents::default(), Relabeller::new(&text), 0);
     // The parser gives no positions, so it is fed one statement at a time.
     for span in statements(document)?.into_iter().chain(std::iter::once(text.len()..text.len())) {
         let end = text.ceil_char_boundary(span.end + LOOKAHEAD.len());

@@ -1,0 +1,345 @@
+//! Reads a test file.
+
+mod cursor;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use spargebra::algebra::GraphPattern;
+use spargebra::term::GroundTerm;
+
+use self::cursor::{Cursor, Result};
+use super::script::{Expectation, Given, Input, Material, Place, Query, Script, Test};
+use crate::enrich::{Document, Entailment, Prefixes, Syntax, scan, sparql};
+use crate::model::{Duration, Event, Interval, Term, Time, Triple, vocab};
+use crate::plan::{Functions, variables::Node};
+
+const STATEMENTS: &str =
+    "expected PREFIX, ENTAILMENT, KNOWLEDGE, RULES, QUERY, TEST, EVENT, INPUT, UNTIL or EXPECT";
+
+pub(super) fn script(document: &Arc<Document>) -> Result<Script> {
+    let functions = Functions::default();
+    let mut parser = Parser {
+        cursor: Cursor::new(document),
+        context: sparql::Context {
+            functions: &functions,
+            prefixes: Prefixes::standard(),
+            base: document.base().into(),
+        },
+        declarations: Vec::new(),
+        script: Script {
+            prefixes: Prefixes::default(),
+            shared: Given::default(),
+            tests: Vec::new(),
+            paths: Vec::new(),
+        },
+        heading: 0..0,
+    };
+    while let Some(keyword) = parser.cursor.next() {
+        parser.statement(keyword)?;
+    }
+    parser.end_test()?;
+    if parser.script.tests.is_empty() {
+        return Err(parser.cursor.error(0..0, "there is no TEST in this file"));
+    }
+    Ok(Script { prefixes: parser.context.prefixes, ..parser.script })
+}
+
+struct Parser<'a> {
+    cursor: Cursor<'a>,
+    context: sparql::Context<'a>,
+    /// Where the `PREFIX` lines are.
+    declarations: Vec<Range<usize>>,
+    script: Script,
+    /// The latest `TEST` line.
+    heading: Range<usize>,
+}
+
+impl Parser<'_> {
+    fn statement(&mut self, keyword: scan::Token<'_>) -> Result<()> {
+        let (start, line) = (keyword.span.start, self.cursor.document.line_at(keyword.span.start));
+        match keyword.text.to_ascii_uppercase().as_str() {
+            "PREFIX" | "@PREFIX" => {
+                let span = start
+                    ..[self.cursor.next(), self.cursor.next()]
+                        .into_iter()
+                        .flatten()
+                        .last()
+                        .unwrap_or(keyword)
+                        .span
+                        .end;
+                self.context.declare(self.cursor.text(&span)).map_err(|_| {
+                    self.cursor.error(span.clone(), "expected `PREFIX name: <iri>`")
+                })?;
+                self.declarations.push(span);
+                self.cursor.take(".");
+            }
+            "TEST" => {
+                self.end_test()?;
+                let name = self.cursor.rest_of_line();
+                self.heading = start..name.end;
+                let name = self.cursor.text(&name).trim_matches('"').into();
+                self.script.tests.push(Test {
+                    name,
+                    line,
+                    given: Given::default(),
+                    expectations: Vec::new(),
+                });
+            }
+            "ENTAILMENT" => {
+                let names = [
+                    ("none", Entailment::None),
+                    ("rdfs", Entailment::Rdfs),
+                    ("owl-rl", Entailment::OwlRl),
+                ];
+                let named = names.into_iter().find(|(name, _)| self.cursor.take(name));
+                self.given().entailment =
+                    Some(named.ok_or_else(|| self.cursor.expected("none, rdfs or owl-rl"))?.1);
+            }
+            "KNOWLEDGE" | "RULES" => {
+                let material = self.material(keyword.text.eq_ignore_ascii_case("RULES"))?;
+                self.given().knowledge.push(material);
+            }
+            "QUERY" => {
+                let query = if self.cursor.is_at("{") {
+                    Query::Text(self.excerpt()?)
+                } else {
+                    Query::Path(self.path()?)
+                };
+                self.given().queries.push(query);
+            }
+            "EVENT" | "INPUT" => {
+                let input = if keyword.text.eq_ignore_ascii_case("EVENT") {
+                    self.event()?
+                } else {
+                    self.file()?
+                };
+                self.given().inputs.push(input);
+            }
+            "UNTIL" => self.given().until = Some(self.time()?),
+            "EXPECT" => {
+                let expectation = self.expectation()?;
+                let outside = || self.cursor.error(keyword.span, "an EXPECT belongs under a TEST");
+                self.script
+                    .tests
+                    .last_mut()
+                    .ok_or_else(outside)?
+                    .expectations
+                    .push((line, expectation));
+            }
+            _ => return Err(self.cursor.error(keyword.span, STATEMENTS)),
+        }
+        Ok(())
+    }
+
+    fn end_test(&self) -> Result<()> {
+        match self.script.tests.last() {
+            Some(test) if test.expectations.is_empty() => {
+                Err(self.cursor.error(self.heading.clone(), "this test has no EXPECT"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn given(&mut self) -> &mut Given {
+        self.script.tests.last_mut().map_or(&mut self.script.shared, |test| &mut test.given)
+    }
+
+    /// The shared inputs, then those of the present test.
+    fn inputs(&self) -> impl DoubleEndedIterator<Item = &Input> {
+        self.script
+            .shared
+            .inputs
+            .iter()
+            .chain(self.script.tests.last().into_iter().flat_map(|test| &test.given.inputs))
+    }
+
+    fn material(&mut self, is_rules: bool) -> Result<Material> {
+        Ok(match (self.cursor.is_at("{"), is_rules) {
+            (false, false) => Material::KnowledgePath(self.path()?),
+            (false, true) => Material::RulesPath(self.path()?),
+            (true, false) => Material::Triples(self.triples()?),
+            (true, true) => {
+                let rules = self.excerpt()?;
+                let is_sparql = scan::tokens(rules.text())
+                    .any(|token| token.text.eq_ignore_ascii_case("CONSTRUCT"));
+                // N3 includes Turtle, and so SHACL.
+                Material::Rules(rules, if is_sparql { Syntax::Sparql } else { Syntax::N3 })
+            }
+        })
+    }
+
+    fn event(&mut self) -> Result<Input> {
+        let is_named = !["{", "AT", "ON"].iter().any(|word| self.cursor.is_at(word));
+        let name = match is_named {
+            true => self.iri()?,
+            false => {
+                Term::iri(&format!("{}event:{}", vocab::fyke::NAMESPACE, self.inputs().count() + 1))
+            }
+        };
+        let previous = self.inputs().rev().find_map(|input| match input {
+            Input::Event(event) => Some(event.interval.end),
+            Input::File { .. } => None,
+        });
+        let start = if self.cursor.take("AT") {
+            self.time()?
+        } else {
+            previous.map_or(Time(0), |end| end + Duration::seconds(1))
+        };
+        let end = if self.cursor.take("TO") { self.time()? } else { start };
+        let stream = self.stream()?.unwrap_or_else(|| vocab::fyke::INPUT.clone());
+        Ok(Input::Event(Event::new(name, Interval { start, end }, self.triples()?).on(stream)))
+    }
+
+    fn file(&mut self) -> Result<Input> {
+        let (path, stream) = (self.path()?, self.stream()?);
+        let mapping = self.cursor.take("MAPPING").then(|| self.path()).transpose()?;
+        Ok(Input::File { path, stream, mapping })
+    }
+
+    fn expectation(&mut self) -> Result<Expectation> {
+        if self.cursor.take("INCONSISTENT") {
+            return Ok(Expectation::Inconsistent);
+        }
+        if self.cursor.take("ROWS") {
+            return self.rows();
+        }
+        let number = |token: scan::Token<'_>| {
+            if token.text.eq_ignore_ascii_case("NO") { Some(0) } else { token.text.parse().ok() }
+        };
+        if let Some(count) = self.cursor.peek().and_then(number) {
+            self.cursor.next();
+            if !["MATCHES", "MATCH"].iter().any(|word| self.cursor.take(word)) {
+                return Err(self.cursor.expected("MATCHES"));
+            }
+            return Ok(Expectation::Count { query: self.query()?, count });
+        }
+        let is_negated = self.cursor.take("NOT");
+        let place = if self.cursor.take("KNOWLEDGE") {
+            Place::End
+        } else if self.cursor.take("OUTPUT") {
+            Place::Output(self.query()?)
+        } else {
+            self.inputs().count().checked_sub(1).map_or(Place::Start, Place::Input)
+        };
+        if !self.cursor.is_at("{") {
+            return Err(self.cursor.expected(
+                "{ triples }, NOT, KNOWLEDGE, OUTPUT, INCONSISTENT, ROWS or a number of MATCHES",
+            ));
+        }
+        let (brace, triples) = (self.cursor.here(), self.triples()?);
+        match triples.is_empty() {
+            true => Err(self.cursor.error(brace, "there is no triple to look for here")),
+            false => Ok(Expectation::Triples { place, are_present: !is_negated, triples }),
+        }
+    }
+
+    /// Rows are written, and read, as SPARQL's `VALUES`.
+    fn rows(&mut self) -> Result<Expectation> {
+        const OPENING: &str = "ASK { VALUES ";
+        let (query, start) = (self.query()?, self.cursor.here().start);
+        while !self.cursor.is_at("{") && self.cursor.next().is_some() {}
+        let span = start..self.cursor.block()?.end + 1;
+        let parsed = self.context.parse(&format!("{OPENING}{} }}", self.cursor.text(&span)));
+        let wrong = || {
+            self.cursor.error(span.clone(), "expected rows like `(?a ?b) { (:x 1) (:y UNDEF) }`, each with a value for every variable")
+        };
+        let Ok(spargebra::Query::Ask { pattern, .. }) = parsed else { return Err(wrong()) };
+        let table = Node::from(&pattern).descendants().find_map(|node| match node {
+            Node::Pattern(GraphPattern::Values { variables, bindings }) => {
+                Some((variables, bindings))
+            }
+            _ => None,
+        });
+        let (variables, bindings) = table.ok_or_else(wrong)?;
+        let term = |value: &Option<GroundTerm>| {
+            value.clone().map(|value| Term::from(&oxrdf::Term::from(value)))
+        };
+        let columns = variables.iter().map(|variable| variable.as_str().into()).collect();
+        Ok(Expectation::Rows {
+            query,
+            columns,
+            rows: bindings.iter().map(|row| row.iter().map(term).collect()).collect(),
+        })
+    }
+
+    fn query(&mut self) -> Result<Option<Term>> {
+        self.cursor.take("OF").then(|| self.iri()).transpose()
+    }
+
+    fn stream(&mut self) -> Result<Option<Term>> {
+        self.cursor.take("ON").then(|| self.iri()).transpose()
+    }
+
+    fn iri(&mut self) -> Result<Term> {
+        let expand = |token: scan::Token<'_>| match token.text.strip_prefix('<') {
+            Some(iri) => Some(Term::iri(iri.strip_suffix('>')?)),
+            None => {
+                let (prefix, local) = token.text.split_once(':')?;
+                Some(Term::iri(&format!("{}{local}", self.context.prefixes.get(prefix)?)))
+            }
+        };
+        let iri = self
+            .cursor
+            .peek()
+            .and_then(expand)
+            .ok_or_else(|| self.cursor.expected("an IRI, or a name with a declared prefix"))?;
+        self.cursor.next();
+        Ok(iri)
+    }
+
+    /// A date and time, or how long after the start of 1970.
+    fn time(&mut self) -> Result<Time> {
+        let span = self.cursor.words(&["TO", "ON"]);
+        let text = self.cursor.text(&span).trim_matches('"');
+        let time = text.parse().ok().or_else(|| Some(Time(0) + text.parse::<Duration>().ok()?));
+        time.ok_or_else(|| {
+            self.cursor
+                .error(span, "expected a time, such as 90s, 5 MINUTES or 2026-01-01T08:00:00Z")
+        })
+    }
+
+    fn triples(&mut self) -> Result<Vec<Triple>> {
+        let span = self.cursor.block()?;
+        self.context.prefixes.parse_within(self.cursor.document, span)
+    }
+
+    /// Paths are relative to the test file.
+    fn path(&mut self) -> Result<PathBuf> {
+        let span = self.cursor.words(&["ON", "MAPPING"]);
+        let folder =
+            std::path::Path::new(self.cursor.document.name()).parent().unwrap_or("".as_ref());
+        let path = folder.join(self.cursor.text(&span).trim_matches('"'));
+        // One spelling for each file, so that its rules are the same rules in all tests.
+        let whole = path.canonicalize().ok().filter(|_| !span.is_empty());
+        let whole = whole.ok_or_else(|| {
+            self.cursor.error(span, &format!("there is no file {}", path.display()))
+        })?;
+        let here = std::env::current_dir().unwrap_or_default();
+        let path = whole
+            .strip_prefix(here)
+            .ok()
+            .filter(|rest| *rest != "")
+            .unwrap_or(&whole)
+            .to_path_buf();
+        self.script.paths.push(path.clone());
+        Ok(path)
+    }
+
+    /// The file with only its prefixes and the next block left, so that lines keep their numbers.
+    fn excerpt(&mut self) -> Result<Arc<Document>> {
+        let (block, document) = (self.cursor.block()?, self.cursor.document);
+        let (mut text, mut copied) = (String::new(), 0);
+        for span in self.declarations.iter().chain([&block]) {
+            text.extend(
+                document.text()[copied..span.start]
+                    .chars()
+                    .map(|c| if c == '\n' { c } else { ' ' }),
+            );
+            text += self.cursor.text(span).trim_start_matches('@');
+            copied = span.end;
+        }
+        Ok(Document::new(document.name(), text))
+    }
+}

@@ -1,0 +1,37 @@
+//! The RDFS cases of "RDF 1.1 Semantics".
+
+use super::*;
+
+const EXCLUSIONS: &[(&str, &str)] = &[
+    ("takes xsd:integer to be an unknown datatype", "datatypes-non-well-formed-literal-1"),
+    ("needs rdf:XMLLiteral to be checked", "rdfs-entailment-test001"),
+    (
+        "needs two datatypes to be known as disjoint classes",
+        "datatypes-intensional-xsd-integer-string-incompatible",
+    ),
+];
+
+#[test]
+#[ignore = "needs the suite"]
+fn rdfs_entailment() {
+    let manifest = Manifest(
+        parse_file(&suite("w3c-rdf-tests/rdf/rdf11/rdf-mt/manifest.ttl")).into_iter().collect(),
+    );
+    let mut tally = Tally::new(EXCLUSIONS);
+    for case in manifest.having(&format!("{MANIFEST}entailmentRegime")) {
+        let text = |name: &str| manifest.texts(case, &format!("{MANIFEST}{name}")).remove(0);
+        if text("entailmentRegime") != "RDFS" {
+            continue;
+        }
+        let mut builder = with_axioms(Entailment::Rdfs);
+        builder.knowledge_path(text("action")).unwrap();
+        let knowledge = builder.build().unwrap();
+        let follows = !knowledge.inconsistencies().is_empty()
+            || text("result") != "false"
+                && entails(&knowledge, &parse_file(text("result").as_ref()));
+        let is_positive = manifest.is_a(case, "PositiveEntailmentTest");
+        tally
+            .record(&text("name"), require(follows == is_positive, &format!("follows: {follows}")));
+    }
+    tally.finish();
+}
