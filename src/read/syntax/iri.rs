@@ -78,15 +78,16 @@ pub(super) fn is_valid(iri: &str) -> bool {
 /// Whether `iri` has one of the common shapes that are sure to be valid. A full parse costs
 /// several times as much.
 fn is_plain(iri: &[u8]) -> bool {
-    let path = match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
-        // A colon or an at sign before the path must be in the right place.
-        Some(rest) => rest
-            .iter()
-            .position(|byte| matches!(byte, b'/' | b':' | b'@'))
-            .is_some_and(|end| rest[end] == b'/'),
-        None => iri.strip_prefix(b"urn:").is_some_and(|path| !path.starts_with(b"/")),
-    };
-    let Some(last) = iri.last_chunk::<16>().filter(|_| path) else { return false };
+    let has_plain_start =
+        match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
+            // A colon or an at sign before the path must be in the right place.
+            Some(rest) => rest
+                .iter()
+                .position(|byte| matches!(byte, b'/' | b':' | b'@'))
+                .is_some_and(|end| rest[end] == b'/'),
+            None => iri.strip_prefix(b"urn:").is_some_and(|path| !path.starts_with(b"/")),
+        };
+    let Some(last) = iri.last_chunk::<16>().filter(|_| has_plain_start) else { return false };
     if (iri.as_chunks::<16>().0.iter().chain([last]))
         .fold(true, |all, block| all & are_all(block, is_ordinary))
     {

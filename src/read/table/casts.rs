@@ -208,7 +208,8 @@ pub(super) fn shown_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Dec
     let marks = cells.map(|cell| cell.trim_matches(['-', '−', '+', '(', ')'])).filter_map(
         |digits| match (ungrouped(digits, '.'), ungrouped(digits, ',')) {
             (Some(_), None) => Some(DecimalMark::Point),
-            (None, Some(_)) => Some(DecimalMark::Comma),
+            // Points alone may as well be those of an IP address.
+            (None, Some(_)) if digits.contains(',') => Some(DecimalMark::Comma),
             _ => None,
         },
     );

@@ -7,10 +7,10 @@ mod fields;
 mod header;
 mod mapper;
 mod mapping;
+mod parse;
 mod starter;
 
 use std::io::BufReader;
-use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -19,13 +19,11 @@ pub use self::casts::DecimalMark;
 use self::casts::Locale;
 use self::columns::{Feeder, Sample, column_alias, is_name_character, simplify};
 use self::header::Header;
-use self::mapper::{Mapper, Scratch};
+use self::mapper::Mapper;
 pub use self::mapping::{Mapping, MappingError};
 use super::Document;
-use super::piece::Piece;
-use super::source::{Chunk, Head};
-use super::syntax::{check_size, count_lines, json};
-use crate::model::Term;
+use super::source::Head;
+use super::syntax::{count_lines, json};
 
 const NEEDS_MAPPING: &str =
     "a table needs --mapping FILE to become events; `fyke inspect` writes a first one";
@@ -145,113 +143,6 @@ impl Table {
         });
         let mapper = Mapper::new(&mapping, locale(sample, used, head), &document.dating)?;
         Ok(Self { mapper, feeders, by_name, header, starter, warnings })
-    }
-
-    pub(super) fn parse_rows(&self, chunk: &Chunk, emit: &mut impl FnMut(Piece)) {
-        let Some(header) = &self.header else { return };
-        let (mut scratch, mut cells) = (self.mapper.scratch(), Vec::new());
-        let mut at =
-            chunk.bytes.len().min((header.length as u64).saturating_sub(chunk.offset) as usize);
-        let mut line = chunk.line + count_lines(&chunk.bytes[..at]);
-        while let Some(extent) = csv::row(&chunk.bytes[at..], header.separator, true, &mut cells) {
-            let text = &chunk.bytes[at..at + extent.length];
-            let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            // Files that were joined repeat their names.
-            let is_data = width > 0 && text.trim_ascii() != header.text.as_bytes().trim_ascii();
-            if is_data || !extent.is_sound {
-                let mut fill = || {
-                    if !extent.is_sound {
-                        return Err("a cell's opening quote is never closed".into());
-                    }
-                    let misfit = || {
-                        format!(
-                            "this row has {} cells, but the table has {} columns",
-                            cells.len(),
-                            header.width
-                        )
-                    };
-                    for (value, feeder) in scratch.row.iter_mut().zip(&self.feeders) {
-                        *value = match feeder {
-                            Feeder::Column(column) => match cells
-                                .get(*column)
-                                .filter(|_| width <= header.width)
-                                .ok_or_else(misfit)?
-                            {
-                                cell if cell.is_empty() => None,
-                                cell => {
-                                    let text = cell.text();
-                                    check_size(&text)?;
-                                    Some(Term::string(&text))
-                                }
-                            },
-                            other => other.value(line.saturating_sub(header.lines)),
-                        };
-                    }
-                    Ok(())
-                };
-                let outcome = fill();
-                self.finish(outcome, chunk, at..at + extent.length, line, &mut scratch, emit);
-            }
-            at += extent.length;
-            line += if cells.iter().any(|cell| cell.is_quoted) { count_lines(text) } else { 1 };
-        }
-    }
-
-    pub(super) fn parse_records(
-        &self,
-        chunk: &Chunk,
-        layout: &json::Layout,
-        emit: &mut impl FnMut(Piece),
-    ) {
-        let (mut scratch, mut path) = (self.mapper.scratch(), String::new());
-        for (number, (line, record)) in (layout.records_before + 1..).zip(layout.with_lines(chunk))
-        {
-            let row = &mut scratch.row;
-            row.iter_mut()
-                .zip(&self.feeders)
-                .for_each(|(value, feeder)| *value = feeder.value(number));
-            let outcome = record.text(&chunk.bytes).and_then(|text| {
-                serde_json::from_slice(text).map_err(|error| json::describe(&error))
-            });
-            let outcome = outcome.map(|record| {
-                fields::visit(&record, &mut path, &mut |path, value| {
-                    let inputs = self.by_name.get(&simplify(path)).into_iter().flatten();
-                    for &(input, _) in
-                        inputs.filter(|(_, exact)| exact.as_ref().is_none_or(|exact| exact == path))
-                    {
-                        row[input] =
-                            fields::term(value, self.mapper.mapping.0.inputs[input].is_text);
-                    }
-                });
-            });
-            self.finish(outcome, chunk, record.span.clone(), line, &mut scratch, emit);
-        }
-    }
-
-    /// Gives out the event of a record whose values were `filled` in, or sets the record aside.
-    #[inline]
-    fn finish(
-        &self,
-        filled: Result<(), String>,
-        chunk: &Chunk,
-        span: Range<usize>,
-        line: u64,
-        scratch: &mut Scratch,
-        emit: &mut impl FnMut(Piece),
-    ) {
-        match filled.and_then(|()| {
-            self.mapper.event(&chunk.document, chunk.offset + span.start as u64, scratch)
-        }) {
-            Ok(Some(event)) => emit(Piece::Event(line, event)),
-            Ok(None) => {}
-            Err(reason) => {
-                let mut reject = chunk.document.reject(line, reason, &[]);
-                reject.text = csv::decode(&chunk.bytes[span]).trim_end_matches(['\r', '\n']).into();
-                reject.header =
-                    self.header.as_ref().map(|header| header.text.clone()).unwrap_or_default();
-                emit(Piece::Rejected(reject.into()));
-            }
-        }
     }
 }
 
