@@ -20,8 +20,8 @@ pub(super) const FILE: &str = "catalog.sqlite";
 const PART: usize = 1 << 26;
 
 const TABLES: &str = "
-    CREATE TABLE counters (segment INTEGER, event INTEGER, match INTEGER) STRICT;
-    INSERT INTO counters VALUES (0, 0, 0);
+    CREATE TABLE counters (staged INTEGER PRIMARY KEY, segment INTEGER, event INTEGER, match INTEGER) STRICT;
+    INSERT INTO counters VALUES (0, 0, 0, 0), (1, 0, 0, 0);
     CREATE TABLE segments (
         id INTEGER PRIMARY KEY,
         footer_offset INTEGER, footer_length INTEGER, footer_checksum INTEGER
@@ -52,6 +52,8 @@ pub(super) struct Counters {
 #[derive(PartialEq, Eq)]
 pub(super) struct Listing {
     pub counters: Counters,
+    /// The counters of the last commit that readers may see. Later segments are only staged.
+    pub published: Counters,
     pub segments: Vec<SegmentEntry>,
     /// The events and the matches that are in no segment yet.
     pub recent: [Vec<Record>; 2],
@@ -61,6 +63,7 @@ pub(super) struct Listing {
 #[derive(Default)]
 pub(super) struct Change<'a> {
     pub counters: Counters,
+    pub published: Counters,
     pub added: &'a [SegmentEntry],
     pub removed: &'a [u64],
     /// For events and for matches, whether the recent ones have now gone into a segment.
@@ -125,10 +128,12 @@ impl Catalog {
 
     pub(super) fn listing(&self) -> Result<Listing> {
         let _snapshot = self.connection.unchecked_transaction()?;
-        let counters = self.connection.query_one("SELECT * FROM counters", [], |row| {
-            let [segment, events, matches] = numbers(row, 0)?;
-            Ok(Counters { segment, sequences: [events, matches] })
-        })?;
+        let counters = |staged: bool| {
+            self.connection.query_one("SELECT * FROM counters WHERE staged = ?", [staged], |row| {
+                let [segment, events, matches] = numbers(row, 1)?;
+                Ok(Counters { segment, sequences: [events, matches] })
+            })
+        };
         let mut segments = self.all("SELECT * FROM segments ORDER BY id", [], |row| {
             Ok(SegmentEntry {
                 id: numbers::<1>(row, 0)?[0],
@@ -151,7 +156,7 @@ impl Catalog {
                 records.extend(decoded.map_err(|error| ArchiveError::damaged(&self.path, error))?);
             }
         }
-        Ok(Listing { counters, segments, recent })
+        Ok(Listing { counters: counters(true)?, published: counters(false)?, segments, recent })
     }
 
     pub(super) fn state(&self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -165,12 +170,14 @@ impl Catalog {
         let run = |sql: &str, values: &[&dyn rusqlite::ToSql]| {
             transaction.prepare_cached(sql)?.execute(values).map(drop)
         };
-        let Counters { segment, sequences: [events, matches] } = change.counters;
-        let [segment, events, matches] = [segment, events, matches].map(u64::cast_signed);
-        run(
-            "UPDATE counters SET segment = ?, event = ?, match = ?",
-            params![segment, events, matches],
-        )?;
+        for (staged, counters) in [(false, change.published), (true, change.counters)] {
+            let Counters { segment, sequences: [events, matches] } = counters;
+            let [segment, events, matches] = [segment, events, matches].map(u64::cast_signed);
+            run(
+                "REPLACE INTO counters VALUES (?, ?, ?, ?)",
+                params![staged, segment, events, matches],
+            )?;
+        }
         for id in change.removed {
             run("DELETE FROM segments WHERE id = ?", params![id.cast_signed()])?;
             run("DELETE FROM blocks WHERE segment = ?", params![id.cast_signed()])?;

@@ -24,6 +24,8 @@ pub struct Info {
     pub segments: Vec<(PathBuf, u64)>,
     /// The events and matches that are in the catalog, and in no segment yet.
     pub recent: u64,
+    /// The events and matches of an unfinished run over files, which show once it has finished.
+    pub staged: u64,
 }
 
 /// The records on one stream.
@@ -61,6 +63,7 @@ impl Snapshot {
                 .iter()
                 .map(|s| (s.path.clone(), s.entry.footer.end()))
                 .collect(),
+            staged: self.staged,
             recent: recent.map(|block: &Block| block.summary.records).sum(),
         })
     }
@@ -98,7 +101,7 @@ pub fn backup(folder: &Path, to: &Path) -> Result<Snapshot> {
     let staged = staging.path().join(catalog::FILE);
     let snapshot = loop {
         source.copy_to(&staged)?;
-        let snapshot = Snapshot::of(folder, &Catalog::open(staging.path())?)?;
+        let snapshot = Snapshot::of(folder, &Catalog::open(staging.path())?, true)?;
         // The writer may have merged a segment away between the two.
         let listed = source.listing()?.segments;
         if snapshot.segments.iter().all(|segment| listed.contains(&segment.entry)) {

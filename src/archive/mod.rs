@@ -20,15 +20,16 @@
 
 mod block;
 mod catalog;
+
 mod disk;
 mod error;
 mod inspect;
 mod job;
 mod names;
 mod packer;
-mod position;
 mod recent;
 mod record;
+mod run;
 mod segment;
 mod snapshot;
 mod sparql;
@@ -39,6 +40,10 @@ pub use catalog::VERSION;
 pub use error::ArchiveError;
 pub use inspect::{Info, StreamInfo, backup};
 pub use record::{Kind, Link, Record};
+pub use run::{
+    Added, Beginning, Caveat, Found, Level, Marked, Pace, Policy, PolicyError, Recorder, Replay,
+    RunError, Session, SessionOptions,
+};
 pub use segment::Span;
 pub use snapshot::Snapshot;
 pub use sparql::{Answer, Form, Limits, Past, Query, QueryError, Statistics};

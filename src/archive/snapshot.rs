@@ -21,18 +21,24 @@ pub struct Snapshot {
     pub(super) segments: Vec<Arc<Segment>>,
     /// In the order of [`Block::rank`].
     pub(super) blocks: Vec<Block>,
+    /// How many records an unfinished run has staged.
+    pub(super) staged: u64,
 }
 
 impl Snapshot {
     /// Reads the archive's catalog. This takes no lock and never waits for the writer's work.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::of(folder.as_ref(), &Catalog::open(folder.as_ref())?)
+        Self::of(folder.as_ref(), &Catalog::open(folder.as_ref())?, false)
     }
 
-    pub(super) fn of(folder: &Path, catalog: &Catalog) -> Result<Self> {
+    pub(super) fn of(folder: &Path, catalog: &Catalog, with_staged: bool) -> Result<Self> {
         let mut listing = catalog.listing()?;
         loop {
-            let Listing { segments, recent, counters } = listing;
+            let Listing { mut segments, recent, counters, published } = listing;
+            let listed = segments.len();
+            segments.retain(|segment| with_staged || segment.id <= published.segment);
+            let staged =
+                (0..2).map(|kind| counters.sequences[kind] - published.sequences[kind]).sum();
             let mut segments: Vec<_> =
                 segments.into_iter().map(|entry| Segment::new(folder, entry)).collect();
             segments.sort_by_key(|segment| segment.entry.footer.offset);
@@ -41,7 +47,7 @@ impl Snapshot {
             if missing.count() > 0 {
                 // A merge since the listing explains it. If not, whoever reads it will say so.
                 listing = catalog.listing()?;
-                if listing.counters != counters || listing.segments.len() != segments.len() {
+                if listing.counters != counters || listing.segments.len() != listed {
                     continue;
                 }
             }
@@ -50,7 +56,7 @@ impl Snapshot {
             let mut blocks = Block::of_segments(&segments);
             blocks.extend(recent.into_iter().filter_map(Block::in_memory));
             blocks.sort_by_key(Block::rank);
-            return Ok(Self { folder: folder.into(), segments, blocks });
+            return Ok(Self { folder: folder.into(), segments, blocks, staged });
         }
     }
 

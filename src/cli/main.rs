@@ -28,6 +28,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version)]
 enum Command {
     Run(run::Run),
+    Replay(run::Rerun),
     Check(check::Check),
     Explain(explain::Explain),
     Inspect(inspect::Inspect),
@@ -46,6 +47,7 @@ impl Command {
     fn run(self) -> miette::Result<ExitCode> {
         match self {
             Self::Run(command) => command.run(),
+            Self::Replay(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Inspect(command) => command.run(),

@@ -80,6 +80,17 @@ impl<W: Write> Writer<W> {
         self.spill(BUFFER)
     }
 
+    /// Writes what [`Match::to_event`] made of a match, as [`Self::write_match`] writes the match.
+    pub fn write_archived(&mut self, event: &Event) -> io::Result<()> {
+        match &mut self.encoder {
+            Encoder::Rows(rows) => {
+                self.layout.rows_of_event(event, |row| rows.row(&mut self.text, row))?
+            }
+            Encoder::Graphs(_) => self.write_event(event)?,
+        }
+        self.spill(BUFFER)
+    }
+
     /// Writes a solution, in the order of the columns.
     pub fn write_row(&mut self, row: &[Option<Term>]) -> io::Result<()> {
         match &mut self.encoder {

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
+use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::data_type::{BoolType, DataType, Int32Type, Int64Type};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescPtr;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::dictionary::{Indexes, of_indexes, plain};
 use super::filter::Place;
 use super::schema::Column;
 use crate::archive::record::{Kind, Link, Record};
@@ -77,13 +80,31 @@ struct Values<T> {
     counts: Vec<u32>,
 }
 
+/// A text column.
+struct Texts {
+    indexes: Values<i32>,
+    dictionary: Bytes,
+}
+
+impl Texts {
+    fn distinct(&self) -> Result<Vec<&str>> {
+        Ok(plain(&self.dictionary).map(str::from_utf8).collect::<Result<_, _>>()?)
+    }
+
+    /// Where the value at this position is in the dictionary.
+    #[inline]
+    fn index(&self, at: usize) -> usize {
+        self.indexes.values[at] as usize
+    }
+}
+
 impl Decoder<'_> {
     pub(super) fn records(&self, kind: Kind, projection: &Projection) -> Result<Vec<Record>> {
         let numbers = |column| Ok::<_, ParquetError>(self.column::<Int64Type>(column)?.values);
         let (starts, ends) = (numbers(Column::Start)?, numbers(Column::End)?);
         let sequences = numbers(Column::Sequence)?;
         let digests = self.column::<Int32Type>(Column::Digest)?.values;
-        let names = self.column::<ByteArrayType>(Column::Name)?.values;
+        let names = self.pages(Column::Name)?.collect::<Result<Vec<_>>>()?;
         let streams = self.resources(Column::Stream, Term::pin)?.values;
         let given = self.resources(Column::GivenName, Term::clone)?;
         let steps = self.resources(Column::Step, Term::pin)?;
@@ -93,9 +114,11 @@ impl Decoder<'_> {
         let mut given_names = given.values.into_iter();
         let mut links =
             steps.values.into_iter().zip(taken).map(|(step, event)| Link { step, event });
-        let mut records = Vec::with_capacity(names.len());
-        for (row, (name, stream)) in names.iter().zip(streams).enumerate() {
-            let name = resource(name.as_utf8()?);
+        let mut records = Vec::with_capacity(streams.len());
+        for (row, (name, stream)) in
+            names.iter().flat_map(|page| plain(page.buffer())).zip(streams).enumerate()
+        {
+            let name = resource(str::from_utf8(name)?);
             let given_name = (given.counts[row] > 0).then(|| given_names.next()).flatten();
             let interval = Interval { start: Time(starts[row]), end: Time(ends[row]) };
             let (asserted, inferred) = graphs.next().unwrap_or_default();
@@ -115,7 +138,7 @@ impl Decoder<'_> {
     }
 
     /// The hash of each text that stands in a place. This reads dictionaries and builds no terms,
-    /// so it is some twenty times as fast as decoding the records.
+    /// so it is many times as fast as decoding the records.
     pub(super) fn hashes(&self, place: Place) -> Result<Vec<u64>> {
         let columns: &[Column] = match place {
             Place::Subject => &[Column::Subject],
@@ -129,18 +152,75 @@ impl Decoder<'_> {
             // Names are all different, so their pages are plain lists just as a dictionary is.
             for page in self.pages(column)?.take(if place == Place::Name { usize::MAX } else { 1 })
             {
-                let page = page?;
-                let mut rest = &page.buffer()[..];
-                while let Some((length, tail)) = rest.split_first_chunk()
-                    && let Some((text, tail)) =
-                        tail.split_at_checked(u32::from_le_bytes(*length) as usize)
-                {
-                    hashes.push(xxh3_64(text));
-                    rest = tail;
-                }
+                hashes.extend(plain(page?.buffer()).map(xxh3_64));
             }
         }
         Ok(hashes)
+    }
+
+    /// Each row's asserted and inferred triples.
+    fn graphs(&self, projection: &Projection) -> Result<Vec<(Vec<Triple>, Vec<Triple>)>> {
+        let predicates = self.texts(Column::Predicate)?;
+        let wanted = |text| Some(resource(text).pin()).filter(|term| projection.admits(term));
+        let predicate_terms: Vec<_> = predicates.distinct()?.into_iter().map(wanted).collect();
+        if predicate_terms.iter().all(Option::is_none) {
+            return Ok(Vec::new());
+        }
+        let (subjects, objects) = (self.texts(Column::Subject)?, self.texts(Column::Object)?);
+        let (types, inferred) =
+            (self.texts(Column::Type)?, self.column::<BoolType>(Column::Inferred)?.values);
+        let (subject_texts, object_texts, type_texts) =
+            (subjects.distinct()?, objects.distinct()?, types.distinct()?);
+
+        let mut subject_terms = vec![None; subject_texts.len()];
+        // One text can have several types, but seldom does.
+        let mut object_terms = vec![None; object_texts.len()];
+        let mut triple = |at: usize| {
+            let predicate = predicate_terms[predicates.index(at)].clone()?;
+            let (subject, object, kind) = (subjects.index(at), objects.index(at), types.index(at));
+            let subject =
+                subject_terms[subject].get_or_insert_with(|| resource(subject_texts[subject]));
+            object_terms[object].take_if(|(known, _)| *known != kind);
+            let (_, object) = object_terms[object]
+                .get_or_insert_with(|| (kind, join(object_texts[object], type_texts[kind])));
+            Some(Triple::new(subject.clone(), predicate, object.clone()))
+        };
+        let (mut graphs, mut next) = (Vec::with_capacity(predicates.indexes.counts.len()), 0);
+        for &count in &predicates.indexes.counts {
+            let all = next..next + count as usize;
+            let size =
+                all.clone().filter(|&at| predicate_terms[predicates.index(at)].is_some()).count();
+            let mut graph = (Vec::with_capacity(size), Vec::new());
+            next = all.end;
+            for at in all {
+                if inferred[at] { &mut graph.1 } else { &mut graph.0 }.extend(triple(at));
+            }
+            graphs.push(graph);
+        }
+        Ok(graphs)
+    }
+
+    fn resources(&self, column: Column, finish: fn(&Term) -> Term) -> Result<Values<Term>> {
+        let texts = self.texts(column)?;
+        let terms: Vec<_> =
+            texts.distinct()?.into_iter().map(|text| finish(&resource(text))).collect();
+        let values =
+            texts.indexes.values.iter().map(|&index| terms[index as usize].clone()).collect();
+        Ok(Values { values, counts: texts.indexes.counts })
+    }
+
+    fn texts(&self, column: Column) -> Result<Texts> {
+        let (pages, dictionary) = Indexes::new(self.pages(column)?)?;
+        let descriptor = of_indexes(self.group.column(column as usize).column_descr())?;
+        Ok(Texts {
+            indexes: self.read::<Int32Type>(column, descriptor, Box::new(pages))?,
+            dictionary,
+        })
+    }
+
+    fn column<T: DataType>(&self, column: Column) -> Result<Values<T::T>> {
+        let descriptor = self.group.column(column as usize).column_descr_ptr();
+        self.read::<T>(column, descriptor, Box::new(self.pages(column)?))
     }
 
     fn pages(&self, column: Column) -> Result<SerializedPageReader<Window>> {
@@ -148,61 +228,23 @@ impl Decoder<'_> {
         SerializedPageReader::new(self.data.clone(), chunk, rows, None)
     }
 
-    /// Each row's asserted and inferred triples.
-    fn graphs(&self, projection: &Projection) -> Result<Vec<(Vec<Triple>, Vec<Triple>)>> {
-        if matches!(projection, Projection::Only(predicates) if predicates.is_empty()) {
-            return Ok(Vec::new());
-        }
-        let text = |column| self.column::<ByteArrayType>(column);
-        let (predicates, subjects) = (text(Column::Predicate)?, text(Column::Subject)?.values);
-        let (objects, types) = (text(Column::Object)?.values, text(Column::Type)?.values);
-        let inferred = self.column::<BoolType>(Column::Inferred)?.values;
-
-        let mut known = (Known::default(), Known::default(), Known::default());
-        let mut triple = |at: usize| -> Result<Option<Triple>> {
-            let wanted =
-                |text: &str, _: &str| Some(resource(text).pin()).filter(|p| projection.admits(p));
-            let Some(predicate) = known.0.get(&predicates.values[at], None, wanted)? else {
-                return Ok(None);
-            };
-            let subject = known.1.get(&subjects[at], None, |text, _| resource(text))?;
-            let object = known.2.get(&objects[at], Some(&types[at]), join)?;
-            Ok(Some(Triple::new(subject, predicate, object)))
-        };
-        let (mut graphs, mut next) = (Vec::with_capacity(predicates.counts.len()), 0);
-        let mut row = (Vec::new(), Vec::new());
-        for &count in &predicates.counts {
-            for (at, &inferred) in inferred.iter().enumerate().skip(next).take(count as usize) {
-                if inferred { &mut row.1 } else { &mut row.0 }.extend(triple(at)?);
-            }
-            next += count as usize;
-            let mut asserted = Vec::with_capacity(row.0.len() + row.1.len());
-            asserted.append(&mut row.0);
-            graphs.push((asserted, std::mem::take(&mut row.1)));
-        }
-        Ok(graphs)
-    }
-
-    fn resources(&self, column: Column, finish: fn(&Term) -> Term) -> Result<Values<Term>> {
-        let Values { values, counts } = self.column::<ByteArrayType>(column)?;
-        let mut known = Known::default();
-        let term = |value| known.get(value, None, |text, _| finish(&resource(text)));
-        Ok(Values { values: values.iter().map(term).collect::<Result<_>>()?, counts })
-    }
-
-    fn column<T: DataType>(&self, column: Column) -> Result<Values<T::T>> {
-        let (chunk, rows) = (self.group.column(column as usize), self.group.num_rows() as usize);
-        let pages = self.pages(column)?;
-        let mut values = Vec::with_capacity(chunk.num_values() as usize);
+    fn read<T: DataType>(
+        &self,
+        column: Column,
+        descriptor: ColumnDescPtr,
+        pages: Box<dyn PageReader>,
+    ) -> Result<Values<T::T>> {
+        let mut values =
+            Vec::with_capacity(self.group.column(column as usize).num_values() as usize);
         let (mut definition, mut repetition) = (Vec::new(), Vec::new());
-        ColumnReaderImpl::<T>::new(chunk.column_descr_ptr(), Box::new(pages)).read_records(
-            rows,
+        ColumnReaderImpl::<T>::new(descriptor, pages).read_records(
+            self.group.num_rows() as usize,
             Some(&mut definition),
             Some(&mut repetition),
             &mut values,
         )?;
         let mut counts: Vec<u32> = Vec::new();
-        // The columns of one list share their counts, so only the first works them out.
+        // The columns of one list share their counts, so only one works them out.
         if matches!(column, Column::GivenName | Column::Predicate | Column::Step) {
             for (index, &defined) in definition.iter().enumerate() {
                 match (repetition.get(index), counts.last_mut()) {
@@ -212,36 +254,5 @@ impl Decoder<'_> {
             }
         }
         Ok(Values { values, counts })
-    }
-}
-
-/// What has been made of each text so far. Equal values of a column are one slice of its
-/// dictionary, so their address tells them apart without reading them.
-struct Known<T>(HashMap<[usize; 2], T>);
-
-impl<T> Default for Known<T> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<T: Clone> Known<T> {
-    #[inline]
-    fn get(
-        &mut self,
-        text: &ByteArray,
-        kind: Option<&ByteArray>,
-        make: impl FnOnce(&str, &str) -> T,
-    ) -> Result<T> {
-        // An empty slice has no address of its own.
-        let address =
-            |value: &ByteArray| if value.is_empty() { 0 } else { value.data().as_ptr().addr() };
-        Ok(match self.0.entry([address(text), kind.map_or(0, address)]) {
-            hashbrown::hash_map::Entry::Occupied(known) => known.get().clone(),
-            hashbrown::hash_map::Entry::Vacant(new) => {
-                let kind = kind.map_or(Ok(""), ByteArray::as_utf8)?;
-                new.insert(make(text.as_utf8()?, kind)).clone()
-            }
-        })
     }
 }

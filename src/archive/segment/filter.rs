@@ -46,9 +46,10 @@ impl Key {
     }
 
     fn bits(self) -> impl Iterator<Item = (usize, u8)> {
-        (0..BITS_PER_KEY).map(move |round| {
-            let bit = ((mix(round, self.0) >> 32) * (BITS as u64 * 8)) >> 32;
-            (bit as usize / 8, 1 << (bit % 8))
+        (0..BITS_PER_KEY).scan(self.0, |state, _| {
+            *state = mix(0, *state);
+            let bit = ((*state >> 32) * (BITS as u64 * 8)) >> 32;
+            Some((bit as usize / 8, 1 << (bit % 8)))
         })
     }
 
@@ -75,4 +76,20 @@ pub(super) fn build(keys: &[Key]) -> Vec<u8> {
 
 fn checksum(bits: &[u8]) -> [u8; LINE - BITS] {
     (xxh3_64(bits) as u32).to_le_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_has_all_of_its_keys_and_few_others() {
+        let key = |number| Key::new(Place::Subject, &Term::iri(&format!("urn:o{number}")));
+        let filter = build(&(0..10_000).map(key).collect::<Vec<_>>());
+        let (lines, _) = filter.as_chunks::<LINE>();
+        let has = |key: &Key| key.is_in(&lines[key.line(lines.len() as u64) as usize]).unwrap();
+        assert!((0..10_000).map(key).all(|key| has(&key)));
+        let false_hits = (10_000..110_000).map(key).filter(has).count();
+        assert!(false_hits < 50, "{false_hits}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Segments: immutable Parquet files, with a row group and a Bloom filter for each block of records.
 
 mod decode;
+mod dictionary;
 mod encode;
 mod filter;
 mod read;

@@ -68,7 +68,7 @@ pub(super) static PROPERTIES: LazyLock<WriterPropertiesPtr> = LazyLock::new(|| {
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
-        // A dictionary must list all of its column's values; see `Decoder::hashes`.
+        // The decoder counts on a dictionary to list all of its column's values.
         .set_dictionary_page_size_limit(i32::MAX as usize)
         .set_column_dictionary_enabled(path(Column::Name), false)
         .set_column_dictionary_enabled(path(Column::Digest), false);

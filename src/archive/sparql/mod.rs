@@ -78,6 +78,9 @@ pub enum QueryError {
     /// It is not SPARQL.
     #[error(transparent)]
     Syntax(#[from] spargebra::SparqlSyntaxError),
+    /// It is too long or too deep.
+    #[error(transparent)]
+    Size(#[from] crate::Diagnostic),
     /// It calls what does not exist.
     #[error(transparent)]
     Plan(#[from] PlanError),
@@ -95,6 +98,8 @@ pub enum QueryError {
 impl Query {
     /// Reads a query that may call these functions. The prefix `fyke:` is declared already.
     pub fn parse(text: &str, functions: &Functions) -> Result<Self, QueryError> {
+        crate::language::check_size(text)
+            .map_err(|error| error.within(&crate::QueryText::new("the query", text)))?;
         Self::new(functions.parser().parse_query(text)?, functions)
     }
 

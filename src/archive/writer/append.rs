@@ -139,9 +139,7 @@ fn storable(event: Arc<Event>) -> Result<Arc<Event>> {
     {
         return Err(ArchiveError::NotRdf(event.name.to_string()));
     }
-    if event.triples().len() == asserted.len() + inferred.len()
-        && inferred.iter().all(Triple::is_rdf)
-    {
+    if event.triples().len() == event.whole().len() && inferred.iter().all(Triple::is_rdf) {
         return Ok(event);
     }
     let mut plain = Event::new(event.name.clone(), event.interval, asserted.to_vec());

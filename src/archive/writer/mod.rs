@@ -15,6 +15,7 @@ use super::catalog::{self, Catalog, Change, Counters};
 use super::error::{ArchiveError, Doing, Result};
 use super::packer::{self, Packer};
 use super::record::{Kind, Record};
+use super::run::checkpoint::INTERRUPTED;
 use super::segment::{self, SegmentEntry};
 use super::{Snapshot, disk};
 
@@ -27,6 +28,8 @@ pub struct Archive {
     /// The committed segments.
     segments: Vec<SegmentEntry>,
     counters: Counters,
+    /// The counters of the last commit that was not only staged.
+    published: Counters,
     packer: Packer,
     /// For events and matches, the sequence numbers of the first and last records that the catalog
     /// holds itself.
@@ -54,7 +57,7 @@ impl Archive {
             return Err(ArchiveError::NoCatalog(folder.into()));
         }
         let catalog = Catalog::create(folder)?;
-        let catalog::Listing { counters, segments, recent } = catalog.listing()?;
+        let catalog::Listing { counters, published, segments, recent } = catalog.listing()?;
         // A writer that was stopped leaves segments that it had not committed, or not yet deleted.
         for path in files {
             if segment::id(&path).is_some_and(|id| segments.iter().all(|kept| kept.id != id)) {
@@ -66,6 +69,7 @@ impl Archive {
             catalog,
             segments,
             counters,
+            published,
             packer: Packer::new(packer::BLOCK),
             recent: recent.each_ref().map(|records| sequences(records)),
             register: None,
@@ -77,10 +81,12 @@ impl Archive {
         Ok(archive)
     }
 
-    /// Opens an archive that must exist.
+    /// Opens an archive that must exist, to look after it. Whatever is staged is discarded.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         Catalog::open(folder.as_ref())?;
-        Self::create(folder)
+        let mut archive = Self::create(folder)?;
+        archive.flush_or_discard()?;
+        Ok(archive)
     }
 
     /// Ends each block at about this many triples, and not at 131,072. Smaller blocks make look-ups
@@ -91,9 +97,9 @@ impl Archive {
         self
     }
 
-    /// What has been committed.
+    /// What has been committed or staged.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        Snapshot::of(&self.folder, &self.catalog)
+        Snapshot::of(&self.folder, &self.catalog, true)
     }
 
     /// A value that was committed along with the records.
@@ -104,6 +110,11 @@ impl Archive {
     /// The [`Record::sequence`] of the last match that was added.
     pub fn last_match(&self) -> u64 {
         self.counters.sequences[Kind::Match as usize]
+    }
+
+    /// The last sequence numbers of events and of matches.
+    pub(super) fn sequences(&self) -> [u64; 2] {
+        self.counters.sequences
     }
 
     /// Whether enough has been added to fill a segment, so that a commit is cheap for what it saves.
@@ -135,12 +146,45 @@ impl Archive {
         self.merge_small_segments()
     }
 
+    /// Makes what was added durable, but leaves it to a later commit to show it to readers. The
+    /// catalog must hold no recent records, and the knowledge must not have changed.
+    pub(super) fn stage(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
+        self.seal()?;
+        self.guarded(|this| {
+            let added = this.packer.write(&this.folder, &mut this.counters.segment)?;
+            this.record(added, &[], state)
+        })
+    }
+
+    /// Clears up after the last writer: drops what it staged, or puts its recent records in a segment.
+    pub(super) fn flush_or_discard(&mut self) -> Result<()> {
+        if self.counters != self.published {
+            self.discard_staged()
+        } else if self.recent != [None; 2] {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Drops all that was added since the last commit, with the checkpoint of the run that added it.
+    /// The catalog must hold no recent records.
+    pub(super) fn discard_staged(&mut self) -> Result<()> {
+        self.guarded(|this| {
+            let ids = this.segments.iter().map(|segment| segment.id);
+            let staged: Vec<u64> = ids.filter(|&id| id > this.published.segment).collect();
+            (this.counters, this.register) = (this.published, None);
+            this.packer = Packer::new(this.packer.block);
+            this.record(Vec::new(), &staged, &[(INTERRUPTED, None)])
+        })
+    }
+
     /// Commits with every record in a segment, where other programs can read it.
     pub fn close(mut self) -> Result<()> {
         self.flush()
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub(super) fn flush(&mut self) -> Result<()> {
         self.seal()?;
         self.commit(&[])
     }
@@ -151,8 +195,19 @@ impl Archive {
         removed: &[u64],
         state: &[(&str, Option<&[u8]>)],
     ) -> Result<()> {
+        self.published = self.counters;
+        self.record(added, removed, state)
+    }
+
+    fn record(
+        &mut self,
+        added: Vec<SegmentEntry>,
+        removed: &[u64],
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<()> {
+        let (counters, published) = (self.counters, self.published);
         let mut change =
-            Change { counters: self.counters, added: &added, removed, state, ..Change::default() };
+            Change { counters, published, added: &added, removed, state, ..Change::default() };
         for (lane, known) in self.recent.iter_mut().enumerate() {
             let open = self.packer.open(Kind::ALL[lane]);
             let now = sequences(open);

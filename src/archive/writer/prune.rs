@@ -3,12 +3,13 @@
 use hashbrown::HashSet;
 
 use super::Archive;
+use crate::archive::Snapshot;
 use crate::archive::block::{self, Block};
 use crate::archive::error::Result;
 use crate::archive::record::{Kind, Record};
+use crate::archive::run::checkpoint;
 use crate::archive::segment::Projection;
 use crate::archive::text::hash;
-use crate::archive::{Snapshot, position};
 use crate::model::{Duration, Term, Time};
 
 /// Which records to drop. With no time and no size, that is all on the streams.
@@ -144,7 +145,7 @@ impl Archive {
         if touched.is_empty() {
             return Ok(());
         }
-        self.commit(&[(position::FINISHED, None)])?;
+        self.commit(&[(checkpoint::FINISHED, None)])?;
         self.register = None;
         pruned.spared = 0;
         self.rewrite_blocks(&touched, |rewrite, block| {

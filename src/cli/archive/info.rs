@@ -64,6 +64,12 @@ impl Describe {
             counted(info.knowledge, "triple"),
         );
         eprintln!("format version {VERSION}; {}", size(&info));
+        if info.staged > 0 {
+            eprintln!(
+                "an unfinished run has {} more, which show when it is done",
+                counted(info.staged, "record")
+            );
+        }
         if info.recent > 0 {
             eprintln!(
                 "{} are in the catalog and in no segment yet",

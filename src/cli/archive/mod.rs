@@ -12,6 +12,8 @@ use fyke::archive::{Info, Snapshot};
 use fyke::model::Term;
 use miette::IntoDiagnostic;
 
+pub use self::export::Period;
+
 /// Describe, export, shrink, check or copy an archive
 #[derive(clap::Subcommand)]
 pub enum Maintain {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use fyke::model::Term;
+use fyke::model::{Event, Term};
 use fyke::output::{Format, Writer};
 use fyke::results::{Match, Shape};
 use hashbrown::{HashMap, HashSet};
@@ -140,6 +140,12 @@ impl Output {
     pub fn write(&mut self, found: &Match) -> Result<(), OutputError> {
         let Some(&index) = self.routes.get(&found.shape().query) else { return Ok(()) };
         self.writers[index].write_match(found).map_err(|source| self.args.error(source))
+    }
+
+    /// Writes a match that was archived.
+    pub fn write_archived(&mut self, event: &Event) -> Result<(), OutputError> {
+        let Some(&index) = self.routes.get(&event.stream) else { return Ok(()) };
+        self.writers[index].write_archived(event).map_err(|source| self.args.error(source))
     }
 
     /// Passes on what is buffered.

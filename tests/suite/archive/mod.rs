@@ -1,7 +1,8 @@
 //! The archive, through the library and the program.
 
 mod oracle;
-mod shim;
+
+mod program;
 mod sparql;
 mod upkeep;
 mod w3c;

@@ -1,6 +1,7 @@
 //! Holds random queries over random archives to Oxigraph's in-memory store.
 
-use super::shim::*;
+use oxigraph::sparql::{QueryResults, SparqlEvaluator};
+use oxigraph::store::Store;
 use oxrdf::{GraphName, NamedNode};
 use proptest::collection::vec;
 use proptest::prelude::*;

@@ -5,7 +5,8 @@
 
 use std::fs;
 
-use super::shim::*;
+use oxigraph::sparql::{QueryResults, SparqlEvaluator};
+use oxigraph::store::Store;
 use oxrdf::dataset::CanonicalizationAlgorithm;
 use oxrdfio::{RdfFormat, RdfParser};
 use sparesults::{QueryResultsFormat, QueryResultsParser, SliceQueryResultsParserOutput as Parsed};

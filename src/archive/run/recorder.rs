@@ -1,0 +1,215 @@
+//! Archives what an engine sees and finds, and shows the archive to its queries' Tails.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::checkpoint::{self, Provenance};
+use super::{Level, Policy, RunError};
+use crate::archive::record::{Kind, Link, STEP};
+use crate::archive::sparql::Past;
+use crate::archive::{Archive, ArchiveError};
+use crate::enrich::{Enricher, Knowledge, Scratch};
+use crate::model::{Event, Term, Time, Triple, vocab};
+use crate::results::{Match, Taken};
+use crate::{Engine, Prepared};
+
+/// Stands between an engine and an archive. The engine must have been made with [`Policy::keep`].
+pub struct Recorder {
+    pub(super) archive: Archive,
+    policy: Policy,
+    /// Whether each of the policy's rules has applied to anything.
+    has_applied: Vec<bool>,
+    /// Infers all that follows from a match, which the engine does only as far as steps need.
+    enricher: (Enricher, Scratch),
+    /// The IRIs of each query's steps, by the digest of its text.
+    steps: HashMap<u64, Vec<Term>>,
+    past: Option<Arc<Past>>,
+    /// The knowledge before any update.
+    given: Knowledge,
+    provenance: Provenance,
+    /// Whether every match so far has become a new record.
+    pub(super) has_every_match: bool,
+}
+
+/// How many records have been added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Added {
+    /// Events.
+    pub events: u64,
+    /// Matches.
+    pub matches: u64,
+}
+
+impl Recorder {
+    /// Attaches an archive to an engine that has its queries, and has not been restored yet.
+    pub fn new(archive: Archive, policy: Policy, engine: &mut Engine) -> Result<Self, RunError> {
+        let given = engine.knowledge().clone();
+        let mut recorder = Self {
+            provenance: checkpoint::load(archive.state(checkpoint::PROVENANCE)?)?
+                .unwrap_or_default(),
+            archive,
+            has_applied: vec![false; policy.rules.len()],
+            policy,
+            enricher: (Enricher::new(&given, &[[None, None, None]]), Scratch::default()),
+            steps: HashMap::new(),
+            past: None,
+            given,
+            has_every_match: true,
+        };
+        recorder.show_history(engine)?;
+        Ok(recorder)
+    }
+
+    /// The archive that it writes to.
+    pub fn archive(&self) -> &Archive {
+        &self.archive
+    }
+
+    /// The IRIs of the policy's rules that have applied to nothing so far.
+    pub fn idle_rules(&self) -> impl Iterator<Item = &Term> {
+        self.policy.rules.iter().zip(&self.has_applied).filter(|rule| !rule.1).map(|rule| &rule.0.0)
+    }
+
+    /// Pushes events into the engine, adds what the policy keeps, and hands over the results.
+    pub fn push(
+        &mut self,
+        engine: &mut Engine,
+        batch: Vec<Prepared>,
+        results: &mut Vec<Match>,
+    ) -> Result<(), RunError> {
+        // A Tail may read any event before its match, so then each is archived before the next comes.
+        if self.past.is_some() {
+            return batch.into_iter().try_for_each(|event| {
+                engine.push_prepared(vec![event])?;
+                self.collect(engine, results)
+            });
+        }
+        engine.push_prepared(batch)?;
+        self.collect(engine, results)
+    }
+
+    /// Adds what the engine has found since it was last asked, as after [`Engine::advance`].
+    pub fn collect(
+        &mut self,
+        engine: &mut Engine,
+        results: &mut Vec<Match>,
+    ) -> Result<(), RunError> {
+        self.past.as_deref().map_or(Ok(()), Past::check)?;
+        for event in engine.kept_events() {
+            if self.level(&event).unwrap_or(self.policy.level.unwrap_or_default()) == Level::All {
+                self.archive.add_event(event)?;
+            }
+        }
+        let first = results.len();
+        results.extend(engine.results());
+        let knowledge = engine.knowledge();
+        results[first..].iter().try_for_each(|found| self.add_match(found, knowledge))?;
+        if let (Some(past), Some(tap)) = (&self.past, &mut self.archive.tap) {
+            past.extend(std::mem::take(tap));
+        }
+        Ok(())
+    }
+
+    fn add_match(&mut self, found: &Match, knowledge: &Knowledge) -> Result<(), ArchiveError> {
+        let mut event = found.to_event();
+        self.enricher.0.enrich(knowledge, &mut event, &mut self.enricher.1);
+        let before = self.archive.last_match();
+        if self.level(&event).or(self.policy.level) != Some(Level::None) {
+            let shape = found.shape();
+            let mut took = Vec::with_capacity(found.taken().len());
+            for Taken { step, digest, event, .. } in found.taken() {
+                let Some(event) = event else { continue };
+                let name = if self.level(event) == Some(Level::None) {
+                    event.name.clone()
+                } else {
+                    let claim = self.archive.claim(event, *digest as u32)?;
+                    self.archive.add(Kind::Event, claim, event.clone(), Vec::new())?
+                };
+                let steps = self.steps.entry(shape.digest).or_insert_with(|| {
+                    shape
+                        .steps
+                        .iter()
+                        .map(|name| Term::iri(&format!("{STEP}{name}")).pin())
+                        .collect()
+                });
+                took.push(Link { step: steps[*step as usize].clone(), event: name });
+            }
+            self.archive.add_match(Arc::new(event), took)?;
+        }
+        self.has_every_match &= self.archive.last_match() > before;
+        Ok(())
+    }
+
+    /// The level that a rule gives an event.
+    #[inline]
+    fn level(&mut self, event: &Event) -> Option<Level> {
+        let rule = self.policy.rule(event)?;
+        self.has_applied[rule] = true;
+        Some(self.policy.rules[rule].1)
+    }
+
+    /// Commits what was added, the knowledge if that has changed, and some named values.
+    pub fn commit(
+        &mut self,
+        engine: &mut Engine,
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<(), RunError> {
+        let knowledge = engine.knowledge();
+        let mut provenance = Provenance {
+            given: self.given.digest(),
+            is_partial: self.provenance.is_partial
+                || self.policy.levels().any(|level| level != Level::All),
+            ..self.provenance
+        };
+        let mut own = Vec::new();
+        // A run that has no knowledge leaves that of an earlier one.
+        let has_any = |knowledge: &Knowledge| knowledge.asserted().next().is_some();
+        if provenance.current != knowledge.digest() && (has_any(knowledge) || has_any(&self.given))
+        {
+            provenance.current = knowledge.digest();
+            self.archive.set_knowledge(as_event(knowledge))?;
+            let is_updated = provenance.given != provenance.current;
+            own.push((
+                checkpoint::GIVEN,
+                is_updated.then(|| checkpoint::save_graph(as_event(&self.given))),
+            ));
+        }
+        let has_new_knowledge = !own.is_empty();
+        if provenance != self.provenance {
+            own.push((checkpoint::PROVENANCE, Some(checkpoint::save(&provenance))));
+        }
+        let own = own.iter().map(|(name, value)| (*name, value.as_deref()));
+        self.archive.commit(&own.chain(state.iter().copied()).collect::<Vec<_>>())?;
+        self.provenance = provenance;
+        if has_new_knowledge || self.past.as_deref().is_some_and(Past::is_heavy) {
+            self.show_history(engine)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the engine read what has been committed or staged. Call it when the queries have changed,
+    /// right after a commit.
+    pub fn show_history(&mut self, engine: &mut Engine) -> Result<(), RunError> {
+        (self.past, self.archive.tap) = (None, None);
+        if engine.reads_archive() {
+            let past = Arc::new(Past::new(&self.archive.snapshot()?));
+            engine.set_history(past.clone());
+            (self.past, self.archive.tap) = (Some(past), Some(Vec::new()));
+        }
+        Ok(())
+    }
+}
+
+fn as_event(knowledge: &Knowledge) -> Event {
+    let asserted: Vec<Triple> =
+        knowledge.asserted().filter(|triple| triple.is_rdf()).cloned().collect();
+    let known: hashbrown::HashSet<&Triple> = knowledge.asserted().collect();
+    let mut event = Event::new(vocab::fyke::KNOWLEDGE.clone(), Time::MIN, asserted);
+    knowledge
+        .graph()
+        .iter()
+        .filter(|triple| !known.contains(triple))
+        .for_each(|triple| event.infer(triple.clone()));
+    event
+}
