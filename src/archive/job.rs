@@ -1,13 +1,26 @@
 //! Work on blocks, done ahead of whoever needs it.
 
 use std::collections::VecDeque;
-use std::thread::{self, JoinHandle};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::LazyLock;
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// More blocks at once than this would take much memory and gain little.
+const MOST_THREADS: usize = 8;
+
+/// A Tail waits for blocks from within rayon's global pool, so that pool must not be needed for them.
+/// `None` if no thread could be started.
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    ThreadPoolBuilder::new()
+        .num_threads(rayon::current_num_threads().min(MOST_THREADS))
+        .build()
+        .ok()
+});
 
 /// Runs jobs side by side, and gives their results in order.
-///
-/// A job takes milliseconds, so each can afford a thread. Waiting for one from within rayon's pool,
-/// as a query's Tail does, then cannot starve it.
-pub(super) struct Jobs<T>(VecDeque<JoinHandle<T>>);
+pub(super) struct Jobs<T>(VecDeque<Receiver<std::thread::Result<T>>>);
 
 impl<T> Default for Jobs<T> {
     fn default() -> Self {
@@ -17,21 +30,28 @@ impl<T> Default for Jobs<T> {
 
 impl<T: Send + 'static> Jobs<T> {
     pub(super) fn start(&mut self, job: impl FnOnce() -> T + Send + 'static) {
-        self.0.push_back(thread::spawn(job));
+        let (done, result) = sync_channel(1);
+        let job = move || drop(done.send(catch_unwind(AssertUnwindSafe(job))));
+        match &*POOL {
+            Some(pool) => pool.spawn(job),
+            None => job(),
+        }
+        self.0.push_back(result);
     }
 
     pub(super) fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// Whether there is a job for every thread that the user allows.
+    /// Whether there is a job for every thread.
     pub(super) fn is_full(&self) -> bool {
-        self.0.len() >= rayon::current_num_threads().min(8)
+        self.0.len() >= POOL.as_ref().map_or(1, ThreadPool::current_num_threads)
     }
 
     /// Waits for the oldest job.
     pub(super) fn finish(&mut self) -> Option<T> {
-        Some(self.0.pop_front()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let result = self.0.pop_front()?.recv().expect("a job always answers");
+        Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }
 

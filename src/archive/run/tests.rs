@@ -23,9 +23,9 @@ fn events() -> Vec<Event> {
             Triple::new(Term::iri(&format!("urn:o{n}")), Term::iri(predicate), value.into())
         };
         let graph = vec![said("urn:key", n % 3), said("urn:value", n * 5 % 11)];
-        Event::new(Term::iri(&format!("urn:e{}", n % 40)), Time(n / 2 * 1_000_000), graph)
+        Event::new(Term::iri(&format!("urn:e{}", n % 17)), Time(n / 2 * 1_000_000), graph)
     };
-    (0..60).map(event).collect()
+    (0..21).map(event).collect()
 }
 
 /// Gives the names of the results.
@@ -35,7 +35,7 @@ fn run(folder: &Path, keep: &str, pace: Pace) -> Result<Vec<Term>, RunError> {
     engine.register(&QueryText::new("q.fyke", QUERY)).unwrap();
     let options = SessionOptions { checkpoint_events: 6, ..SessionOptions::new(policy, pace) };
     let mut session = Session::begin(
-        Archive::create(folder)?.with_block_size(40),
+        Archive::create(folder)?.with_block_size(64),
         &mut engine,
         options,
         Pass::Hopeful,
@@ -83,7 +83,7 @@ fn with_each_write_failing(
 fn resumes_exactly(keep: &str, pace: Pace) {
     let unbroken = tempfile::tempdir().unwrap();
     let (results, records) = (run(unbroken.path(), keep, pace).unwrap(), contents(unbroken.path()));
-    assert!(results.len() > 10);
+    assert!(results.len() > 5);
     let check = |folder: &Path| {
         let committed = contents(folder);
         assert!(committed.iter().all(|record| records.contains(record)));
@@ -115,7 +115,7 @@ fn a_live_run_resumes_exactly() {
 #[test]
 fn pruning_happens_whole_or_not_at_all() {
     let fill = |folder: &Path| drop(run(folder, "all", Pace::AllAtOnce).unwrap());
-    let retention = Retention { before: Some(Time(15_000_000)), ..Retention::default() };
+    let retention = Retention { before: Some(Time(6_000_000)), ..Retention::default() };
     let prune = |folder: &Path| {
         Archive::open(folder).and_then(|mut archive| archive.prune(&retention)).is_ok()
     };

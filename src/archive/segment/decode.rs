@@ -104,7 +104,8 @@ impl Decoder<'_> {
         let (starts, ends) = (numbers(Column::Start)?, numbers(Column::End)?);
         let sequences = numbers(Column::Sequence)?;
         let digests = self.column::<Int32Type>(Column::Digest)?.values;
-        let names = self.pages(Column::Name)?.collect::<Result<Vec<_>>>()?;
+        let names = self.texts(Column::Name)?;
+        let name_texts = names.distinct()?;
         let streams = self.resources(Column::Stream, Term::pin)?.values;
         let given = self.resources(Column::GivenName, Term::clone)?;
         let steps = self.resources(Column::Step, Term::pin)?;
@@ -115,10 +116,8 @@ impl Decoder<'_> {
         let mut links =
             steps.values.into_iter().zip(taken).map(|(step, event)| Link { step, event });
         let mut records = Vec::with_capacity(streams.len());
-        for (row, (name, stream)) in
-            names.iter().flat_map(|page| plain(page.buffer())).zip(streams).enumerate()
-        {
-            let name = resource(str::from_utf8(name)?);
+        for (row, stream) in streams.into_iter().enumerate() {
+            let name = resource(name_texts[names.index(row)]);
             let given_name = (given.counts[row] > 0).then(|| given_names.next()).flatten();
             let interval = Interval { start: Time(starts[row]), end: Time(ends[row]) };
             let (asserted, inferred) = graphs.next().unwrap_or_default();
@@ -149,9 +148,7 @@ impl Decoder<'_> {
         };
         let mut hashes = Vec::new();
         for &column in columns {
-            // Names are all different, so their pages are plain lists just as a dictionary is.
-            for page in self.pages(column)?.take(if place == Place::Name { usize::MAX } else { 1 })
-            {
+            if let Some(page) = self.pages(column)?.next() {
                 hashes.extend(plain(page?.buffer()).map(xxh3_64));
             }
         }

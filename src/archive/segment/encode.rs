@@ -1,14 +1,18 @@
 //! Turns records into the column chunks of a row group. This does no I/O, so it runs on any thread.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use bytes::Bytes;
 use hashbrown::HashMap;
+use parquet::column::page::PageWriter;
 use parquet::column::writer::{ColumnCloseResult, get_column_writer, get_typed_column_writer};
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::data_type::{BoolType, DataType, Int32Type, Int64Type};
 use parquet::errors::Result;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
 
+use super::dictionary::{Spelled, of_indexes, of_texts};
 use super::filter::{self, Key, Place};
 use super::schema::{Column, PROPERTIES, SCHEMA};
 use super::summary::{Streams, Summary, streams};
@@ -71,8 +75,7 @@ impl Encoder {
         let flat = &Levels::default();
         let each = || records.iter();
         let numbers = |of: fn(&Record) -> i64| each().map(of).collect::<Vec<_>>();
-        let kinds = vec![ByteArray::from(kind.name()); records.len()];
-        self.column::<ByteArrayType>(Column::Kind, &kinds, flat)?;
+        self.texts(Column::Kind, &[kind.name().into()], &vec![0; records.len()], flat)?;
         self.column::<Int64Type>(Column::Sequence, &numbers(|r| r.sequence as i64), flat)?;
         self.terms(Column::Name, Place::Name, each().map(|record| &record.name), flat)?;
 
@@ -93,9 +96,16 @@ impl Encoder {
         let each = || triples.iter();
         self.terms(Column::Subject, Place::Subject, each().map(|t| &t.subject), levels)?;
         self.terms(Column::Predicate, Place::Predicate, each().map(|t| &t.predicate), levels)?;
-        let objects =
+        let (types, objects) =
             self.terms(Column::Object, Place::Object, each().map(|t| &t.object), levels)?;
-        self.texts(Column::Type, &objects, |term| split(term).1, levels)?;
+        let (types, type_of) = numbered(types.iter().map(|kind| &**kind));
+        let indexes: Vec<i32> = objects.iter().map(|&object| type_of[object as usize]).collect();
+        self.texts(
+            Column::Type,
+            &types.into_iter().map(Cow::from).collect::<Vec<_>>(),
+            &indexes,
+            levels,
+        )?;
         let inferred = records.iter().flat_map(|Record { event, .. }| {
             (0..event.triples().len()).map(|index| index >= event.asserted().len())
         });
@@ -105,46 +115,40 @@ impl Encoder {
     fn links(&mut self, records: &[Record]) -> Result<()> {
         let levels = &Levels::of_lists(records.iter().map(|record| record.took.len()));
         let each = || records.iter().flat_map(|record| &record.took);
-        let steps = Numbered::new(each().map(|link| &link.step));
-        self.texts(Column::Step, &steps, |term| split(term).0, levels)?;
+        self.terms(Column::Step, Place::Description, each().map(|link| &link.step), levels)?;
         self.terms(Column::Taken, Place::Description, each().map(|link| &link.event), levels)?;
         Ok(())
     }
 
-    /// Writes the terms' text, and adds them to the filter.
+    /// Writes the terms' text, and adds them to the filter. Gives the type of each distinct
+    /// one, and the index of each among those.
     fn terms<'a>(
         &mut self,
         column: Column,
         place: Place,
         terms: impl Iterator<Item = &'a Term>,
         levels: &Levels,
-    ) -> Result<Numbered<'a>> {
-        let terms = Numbered::new(terms);
-        self.keys.extend(terms.distinct.iter().map(|term| Key::new(place, term)));
-        self.texts(column, &terms, |term| split(term).0, levels)?;
-        Ok(terms)
+    ) -> Result<(Vec<Cow<'a, str>>, Vec<i32>)> {
+        let (distinct, indexes) = numbered(terms);
+        self.keys.extend(distinct.iter().map(|term| Key::new(place, term)));
+        let (texts, types): (Vec<_>, _) = distinct.into_iter().map(split).unzip();
+        self.texts(column, &texts, &indexes, levels)?;
+        Ok((types, indexes))
     }
 
     fn texts(
         &mut self,
         column: Column,
-        terms: &Numbered<'_>,
-        spell: fn(&Term) -> Cow<'_, str>,
+        texts: &[Cow<'_, str>],
+        indexes: &[i32],
         levels: &Levels,
     ) -> Result<()> {
-        // All values are slices of one buffer, in which each term is spelled once.
-        let (mut buffer, mut ends) = (String::new(), vec![0]);
-        for term in &terms.distinct {
-            buffer.push_str(&spell(term));
-            ends.push(buffer.len());
-        }
-        let buffer = Bytes::from(buffer);
-        let value = |&id: &u32| buffer.slice(ends[id as usize]..ends[id as usize + 1]).into();
-        self.column::<ByteArrayType>(
-            column,
-            &terms.ids.iter().map(value).collect::<Vec<_>>(),
-            levels,
-        )
+        let column = SCHEMA.column(column as usize);
+        let pages = Box::new(Spelled { texts, pages: SerializedPageWriter::new(&mut self.data) });
+        let written = write::<Int32Type>(of_indexes(&column)?, pages, indexes, levels)?;
+        self.columns
+            .push(ColumnCloseResult { metadata: of_texts(&written.metadata, column)?, ..written });
+        Ok(())
     }
 
     fn column<T: DataType>(
@@ -154,30 +158,37 @@ impl Encoder {
         levels: &Levels,
     ) -> Result<()> {
         let pages = Box::new(SerializedPageWriter::new(&mut self.data));
-        let writer = get_column_writer(SCHEMA.column(column as usize), PROPERTIES.clone(), pages);
-        let mut writer = get_typed_column_writer::<T>(writer);
-        writer.write_batch(values, levels.definition.as_deref(), levels.repetition.as_deref())?;
-        self.columns.push(writer.close()?);
+        let written = write::<T>(SCHEMA.column(column as usize), pages, values, levels)?;
+        self.columns.push(written);
         Ok(())
     }
 }
 
-/// A sequence of terms, as indexes into the distinct ones.
-struct Numbered<'a> {
-    distinct: Vec<&'a Term>,
-    ids: Vec<u32>,
+fn write<T: DataType>(
+    column: ColumnDescPtr,
+    pages: Box<dyn PageWriter + '_>,
+    values: &[T::T],
+    levels: &Levels,
+) -> Result<ColumnCloseResult> {
+    let mut writer =
+        get_typed_column_writer::<T>(get_column_writer(column, PROPERTIES.clone(), pages));
+    writer.write_batch(values, levels.definition.as_deref(), levels.repetition.as_deref())?;
+    writer.close()
 }
 
-impl<'a> Numbered<'a> {
-    fn new(terms: impl Iterator<Item = &'a Term>) -> Self {
-        let (mut distinct, mut numbers) = (Vec::new(), HashMap::new());
-        let number = |term| {
-            *numbers.entry(term).or_insert_with(|| {
-                distinct.push(term);
-                distinct.len() as u32 - 1
-            })
-        };
-        let ids = terms.map(number).collect();
-        Self { distinct, ids }
-    }
+/// The distinct values of a sequence, and the sequence as indexes into them.
+fn numbered<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<i32>) {
+    let (mut distinct, mut numbers, mut last) = (Vec::new(), HashMap::new(), None);
+    let number = |value: T| match last {
+        Some((same, number)) if same == value => number,
+        _ => {
+            let number = *numbers.entry(value).or_insert_with(|| {
+                distinct.push(value);
+                distinct.len() as i32 - 1
+            });
+            last.insert((value, number)).1
+        }
+    };
+    let indexes = values.map(number).collect();
+    (distinct, indexes)
 }

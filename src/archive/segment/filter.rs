@@ -22,7 +22,7 @@ pub(in crate::archive) enum Place {
     Object,
     /// The name of the record.
     Name,
-    /// Its stream, its given name, or an event that it took.
+    /// Its stream, its given name, or a step or an event of its links.
     Description,
 }
 

@@ -68,9 +68,8 @@ pub(super) static PROPERTIES: LazyLock<WriterPropertiesPtr> = LazyLock::new(|| {
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
-        // The decoder counts on a dictionary to list all of its column's values.
+        // Every text column is written and read by way of its dictionary.
         .set_dictionary_page_size_limit(i32::MAX as usize)
-        .set_column_dictionary_enabled(path(Column::Name), false)
         .set_column_dictionary_enabled(path(Column::Digest), false);
     // Fyke prunes by the catalog; the statistics are for other readers.
     for column in [Column::Sequence, Column::Start, Column::End] {

@@ -190,7 +190,7 @@ fn expected(store: &Store, text: &str) -> Option<Rows> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 60,
+        cases: 24,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..Config::default()

@@ -10,8 +10,10 @@ const AT_FIRST: usize = 32 << 20;
 #[derive(Clone, Default)]
 struct Slot {
     page: Option<Arc<Page>>,
-    /// When it was last used; zero if never.
+    /// When it was last used.
     used: u64,
+    /// How often it has been decoded.
+    loads: u32,
 }
 
 /// Drops the least recently used pages, and grows whenever that turns out to have been a mistake.
@@ -53,7 +55,9 @@ impl Cache {
 
     pub(super) fn put(&mut self, index: u32, page: Arc<Page>) {
         let slot = &mut self.slots[index as usize];
-        if slot.used > 0 {
+        slot.loads += 1;
+        // Two passes over the archive are common, and gain little from a larger cache.
+        if slot.loads > 2 {
             self.capacity = (self.capacity + page.bytes).min(self.most);
         }
         self.bytes += page.bytes;
@@ -70,7 +74,7 @@ impl Cache {
     }
 
     pub(super) fn blocks_read(&self) -> usize {
-        self.slots.iter().filter(|slot| slot.used > 0).count()
+        self.slots.iter().filter(|slot| slot.loads > 0).count()
     }
 
     pub(super) fn add_slot(&mut self) {
