@@ -5,6 +5,7 @@ pub mod archive;
 mod engine;
 pub mod enrich;
 mod language;
+mod limits;
 mod matcher;
 pub mod model;
 pub mod order;
@@ -16,13 +17,15 @@ pub mod results;
 mod rewrite;
 mod steps;
 pub mod testing;
+mod window;
 
 pub use engine::{
     Engine, EventError, Keep, Notation, Notice, OpenRun, Prepared, Preparer, QuerySummary,
     RestoreError, Restored, Settings, StepSummary, Summary,
 };
 pub use language::{Diagnostic, QueryText};
-pub use matcher::{History, Limits, Stop};
+pub use limits::{Limits, Stop};
+pub use matcher::History;
 pub use plan::Functions;
 pub use results::Match;
 

@@ -35,6 +35,10 @@ impl Check {
             files.iter().filter_map(|file| crate::engine::register(&mut engine, file, true).err()),
         );
 
+        if errors.is_empty() {
+            errors.extend(engine.check_streams().err().map(Into::into));
+        }
+
         errors.iter().for_each(|error| eprintln!("{error:?}"));
         eprintln!("{} file(s) checked, {} with an error", files.len() + others.len(), errors.len());
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

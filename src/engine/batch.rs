@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::operator::Environment;
 use super::ordered::Turns;
-use super::query::{Environment, Query};
+use super::query::Query;
 use super::{Engine, Keep, Prepared};
 use crate::matcher::Indexed;
 use crate::results::{Due, Match, Moment, Phase};
@@ -48,6 +49,7 @@ impl Engine {
         }
         let environment = Environment {
             knowledge: network.preparer.knowledge.graph(),
+            epoch: self.generation.into(),
             history: self.history.as_deref(),
             limits: &self.limits,
             keeps_events: self.keep != Keep::Nothing,

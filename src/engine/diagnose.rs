@@ -13,8 +13,13 @@ use crate::rewrite::automaton::{START, StepId, Steps};
 use crate::rewrite::{EVENT, Program};
 
 impl Query {
-    pub(super) fn diagnose(&self, tally: &Tally, knowledge: &Graph) -> Vec<String> {
-        let (program, names) = (&self.program, &self.shape().steps);
+    pub(super) fn diagnose(
+        &self,
+        program: &Program,
+        tally: &Tally,
+        knowledge: &Graph,
+    ) -> Vec<String> {
+        let names = &self.shape().steps;
         let of = |step: StepId| tally.steps.get(step).cloned().unwrap_or_default();
         let mut reasons = Vec::new();
         if tally.dropped > 0 {
@@ -41,7 +46,7 @@ impl Query {
                 0 => self.why_nothing_fitted(step, knowledge),
                 fitted => format!(
                     "{fitted} event(s) fitted it, but {}",
-                    self.why_not_taken(step, &of(step), tally, knowledge)
+                    self.why_not_taken(program, step, &of(step), tally, knowledge)
                 ),
             };
             reasons.push(format!("runs stopped at {}: {reason}", names[step]));
@@ -57,11 +62,30 @@ impl Query {
         reasons
     }
 
+    pub(super) fn diagnose_windows(&self, knowledge: &Graph) -> Vec<String> {
+        let empty = self
+            .shape()
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|&(window, _)| self.state.fitted[window] == 0);
+        let reasons: Vec<_> = empty
+            .map(|(window, name)| {
+                format!(
+                    "the window {name} stayed empty: {}",
+                    self.why_nothing_fitted(window, knowledge)
+                )
+            })
+            .collect();
+        let otherwise = "the windows had events, but no close had a solution to report; patterns outside a WINDOW read the knowledge, and a count window closes only when it is full";
+        if reasons.is_empty() { vec![otherwise.into()] } else { reasons }
+    }
+
     pub(super) fn printer(&self) -> Printer<'_> {
         Printer { prefixes: &self.shape().prefixes }
     }
 
-    pub(super) fn why_nothing_fitted(&self, step: StepId, knowledge: &Graph) -> String {
+    fn why_nothing_fitted(&self, step: StepId, knowledge: &Graph) -> String {
         let (subquery, progress) =
             (&self.reader.intake.subqueries[step], &self.reader.progress[step]);
         let streams: Vec<_> =
@@ -82,12 +106,12 @@ impl Query {
 
     fn why_not_taken(
         &self,
+        program: &Program,
         step: StepId,
         counts: &StepTally,
         tally: &Tally,
         knowledge: &Graph,
     ) -> String {
-        let program = &self.program;
         if let Some((attempt, inputs)) = &counts.refused
             && let Some(guard) = &program.attempts[*attempt].guard
         {

@@ -7,6 +7,7 @@ mod batch;
 mod diagnose;
 mod explain;
 mod network;
+mod operator;
 mod ordered;
 mod prepare;
 mod query;
@@ -29,7 +30,8 @@ pub use self::snapshot::{RestoreError, Restored};
 pub use self::summary::{OpenRun, QuerySummary, StepSummary, Summary};
 use crate::enrich::{Changes, Knowledge, UpdateError};
 use crate::language::{Diagnostic, QueryText};
-use crate::matcher::{History, Limits};
+use crate::limits::Limits;
+use crate::matcher::History;
 use crate::model::{Event, Term, Time, Triple};
 use crate::plan::Functions;
 use crate::results::{Match, Moment, Phase, Shape};
@@ -72,6 +74,8 @@ pub struct Engine {
     /// Worked out again after the queries or the knowledge are changed from outside.
     network: Option<Arc<Network>>,
     generation: u32,
+    /// How many updates queries have made.
+    updates: u64,
     clock: Moment,
     events: u64,
     pending: Vec<Event>,
@@ -117,6 +121,7 @@ impl Engine {
             queries: Vec::new(),
             network: None,
             generation: 0,
+            updates: 0,
             clock: Moment::START,
             events: 0,
             pending: Vec::new(),
@@ -147,6 +152,24 @@ impl Engine {
             self.queries.remove(self.queries.iter().position(|query| query.name() == name)?);
         self.rewire();
         Some(query.summary(&self.knowledge, self.clock.time))
+    }
+
+    /// Pauses or resumes a query, and gives how many open runs or windows that dropped: with events
+    /// missing, neither an absence nor a total could be trusted. `None` if there is no such query.
+    pub fn set_paused(&mut self, name: &Term, is_paused: bool) -> Option<usize> {
+        self.flush();
+        let query = self.queries.iter_mut().find(|query| query.name() == name)?;
+        query.state.is_paused = is_paused;
+        let dropped = if is_paused { query.operator.open(self.clock.time) } else { 0 };
+        if is_paused {
+            query.operator.clear();
+        }
+        Some(dropped)
+    }
+
+    /// Refuses a stream that only a query could produce, if none does. Call it when all are registered.
+    pub fn check_streams(&self) -> Result<(), Diagnostic> {
+        network::check_streams(&self.queries)
     }
 
     /// Takes the next event in stream order.
@@ -281,7 +304,7 @@ impl Engine {
 
     /// Whether some Tail reads `fyke:archive`, and so needs [`Self::set_history`].
     pub fn reads_archive(&self) -> bool {
-        self.queries.iter().any(|query| query.reads_archive)
+        self.queries.iter().any(|query| query.reads_archive())
     }
 
     /// Gives `GRAPH fyke:archive` something to read. Without this it is empty.

@@ -6,7 +6,7 @@ use super::prepare::Stage;
 use super::query::Query;
 use super::{Keep, Preparer};
 use crate::enrich::{self, Enricher, Knowledge};
-use crate::language::Diagnostic;
+use crate::language::{Diagnostic, closest};
 use crate::plan::Pattern;
 
 pub(super) struct Network {
@@ -66,6 +66,33 @@ pub(super) fn admit(new: &Query, queries: &[Query]) -> Result<(), Diagnostic> {
             all[next].fed_by(last).is_some() && !std::mem::replace(&mut visited[next], true)
         });
         paths.extend(onward.map(|next| [&path[..], &[next]].concat()));
+    }
+    Ok(())
+}
+
+/// Any other stream may be an input's, and a relative name is also how other engines write one.
+pub(super) fn check_streams(queries: &[Query]) -> Result<(), Diagnostic> {
+    let streams =
+        queries.iter().flat_map(|query| query.streams.iter().map(move |stream| (query, stream)));
+    for (reader, stream) in
+        streams.filter(|(_, stream)| queries.iter().all(|query| *query.name() != stream.value))
+    {
+        let written = &reader.text.text()[stream.span.clone()];
+        let is_a_query = written.contains(':')
+            && stream.value.as_iri().is_some_and(|iri| iri.starts_with("urn:fyke:query:"));
+        if is_a_query {
+            let names = queries.iter().filter_map(|query| query.name().as_iri());
+            return Err(Diagnostic::error(
+                &stream.span,
+                format!("no query is called {}", stream.value),
+            )
+            .help("give its file on the command line too")
+            .suggest(
+                closest(stream.value.as_iri().unwrap_or_default(), names)
+                    .map(|name| format!("<{name}>")),
+            )
+            .within(&reader.text));
+        }
     }
     Ok(())
 }

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::batch::Results;
 use super::network::Network;
-use super::query::{Environment, Query};
+use super::operator::{Environment, Operator};
+use super::query::Query;
 use super::{Engine, Keep, Prepared, update};
-use crate::model::Event;
+use crate::model::{Event, Time};
 use crate::results::{Due, Moment, Phase};
 use crate::steps::Arrival;
 
@@ -61,6 +62,7 @@ impl<'a> Turns<'a> {
     pub fn close(&mut self) {
         self.due = Moment::END.into();
         let network = self.network;
+        self.ring_while(Operator::last_alarm, Phase::Closes.at(Time::MAX));
         for &query in network
             .independent
             .iter()
@@ -76,20 +78,26 @@ impl<'a> Turns<'a> {
     }
 
     fn ring_until(&mut self, clock: Moment) {
-        while let Some(moment) = self
-            .members()
+        self.ring_while(|operator| operator.alarm(), clock);
+    }
+
+    fn ring_while(&mut self, alarm: fn(&mut Operator) -> Moment, clock: Moment) {
+        let members = self.members();
+        while let Some(moment) = members
             .iter()
-            .map(|&query| self.engine.queries[query].alarm())
+            .map(|&query| alarm(&mut self.engine.queries[query].operator))
             .min()
-            .filter(|&alarm| alarm <= clock)
+            .filter(|&moment| moment <= clock)
         {
             self.due = self.due.max(moment.into());
-            for &query in self.members() {
-                if self.engine.queries[query].alarm() == moment {
+            let backlog = self.engine.limits.check_backlog(self.results.len());
+            for &query in members {
+                if self.engine.queries[query].operator.alarm() == moment {
                     self.with(query, |query, environment| query.ring(environment, moment));
+                    self.engine.queries[query].stop_if(backlog.clone());
                 }
             }
-            self.report(self.members());
+            self.report(members);
         }
     }
 
@@ -130,10 +138,12 @@ impl<'a> Turns<'a> {
     }
 
     fn with<T>(&mut self, query: usize, act: impl FnOnce(&mut Query, Environment<'_>) -> T) -> T {
-        let Engine { queries, knowledge, history, limits, keep, .. } = &mut *self.engine;
+        let Engine { queries, knowledge, history, limits, keep, updates, generation, .. } =
+            &mut *self.engine;
         let query = &mut queries[query];
         let environment = Environment {
             knowledge: knowledge.graph(),
+            epoch: *updates + u64::from(*generation),
             history: history.as_deref(),
             limits,
             keeps_events: *keep != Keep::Nothing,

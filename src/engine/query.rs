@@ -1,23 +1,25 @@
-//! A registered query: its two compiled halves, and its state.
+//! A registered query: its two compiled halves, what it reads and writes, and its counts.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::operator::{Environment, Operator};
 use crate::enrich::{self, Knowledge};
-use crate::language::syntax::{self, Head, Spanned};
-use crate::language::{self, Diagnostic, QueryText};
-use crate::matcher::{Context, History, Indexed, Limits, Matcher, Stop};
-use crate::model::{Graph, Term, vocab};
+use crate::language::syntax::{Form, Head, Spanned};
+use crate::language::{self, Diagnostic, QueryText, closest};
+use crate::limits::Stop;
+use crate::matcher::{Indexed, Matcher};
+use crate::model::{Term, vocab};
 use crate::plan::{Functions, Pattern};
 use crate::results::{Due, Match, Moment, Shape};
-use crate::rewrite::{self, ARCHIVE, EVENT, KNOWLEDGE, Planner, Program};
+use crate::rewrite::{self, EVENT, KNOWLEDGE, Planner};
 use crate::steps::{Arrival, Reader};
 
 pub(super) struct Query {
     pub text: QueryText,
     pub reader: Arc<Reader>,
-    pub program: Program,
+    pub operator: Operator,
     /// The streams that it names.
     pub streams: Vec<Spanned<Term>>,
     /// What it reads of events.
@@ -27,103 +29,112 @@ pub(super) struct Query {
     pub reads_late: Vec<Pattern>,
     /// What it may delete or insert, if it is an update.
     pub writes: Option<Vec<Pattern>>,
-    pub reads_archive: bool,
     pub state: State,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct State {
-    pub matcher: Matcher,
     /// The position of the next event.
     pub position: u64,
     /// For each sub-query, how many events fitted it.
     pub fitted: Vec<u64>,
     pub results: u64,
     pub stop: Option<Stop>,
-}
-
-/// What a query's state runs against.
-#[derive(Clone, Copy)]
-pub(super) struct Environment<'a> {
-    pub knowledge: &'a Graph,
-    pub history: Option<&'a dyn History>,
-    pub limits: &'a Limits,
-    pub keeps_events: bool,
-    pub is_sorted: bool,
+    pub is_paused: bool,
 }
 
 impl Query {
+    /// Also gives the warnings.
     pub fn compile(
         text: &QueryText,
         functions: &Functions,
         knowledge: &Knowledge,
     ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
-        let compile = || {
-            let syntax = language::parse(text, functions)?;
-            let constants = |term: Term| knowledge.representative(&term).clone();
-            let (intake, program, warnings) = rewrite::rewrite(
-                &syntax,
-                Planner { functions, constants: &constants, base: syntax.prologue.base.as_ref() },
-            )?;
-            Ok((
-                Self::new(&syntax, intake.into(), program)?,
-                warnings.into_iter().map(|warning| warning.within(text)).collect(),
-            ))
-        };
-        compile().map_err(|error: Diagnostic| error.within(text))
+        let (query, warnings) =
+            Self::build(text, functions, knowledge).map_err(|error| error.within(text))?;
+        Ok((query, warnings.into_iter().map(|warning| warning.within(text)).collect()))
     }
 
-    fn new(syntax: &syntax::Query, reader: Reader, program: Program) -> Result<Self, Diagnostic> {
-        let subqueries = || reader.intake.subqueries.iter().map(|subquery| &subquery.plan);
-        let guards = || program.guards().map(|guard| &guard.plan);
-        let tail = &program.projection.0.plan;
-        let of_knowledge =
-            program.activation.iter().map(|activation| &activation.plan).chain([tail]);
-        let reads_late = guards()
-            .flat_map(|plan| plan.reads(KNOWLEDGE))
-            .chain(of_knowledge.flat_map(|plan| plan.reads(EVENT).chain(plan.reads(KNOWLEDGE))));
-        let goals =
-            subqueries().chain(guards()).flat_map(|plan| plan.reads(EVENT)).cloned().collect();
-        let reads_archive = tail.reads(ARCHIVE).next().is_some();
-        let reads_late = reads_late.cloned().collect();
-        Ok(Self {
-            text: syntax.text.clone(),
-            streams: syntax
-                .pattern
-                .clauses
-                .streams
-                .iter()
-                .map(|stream| stream.iri.clone())
-                .collect(),
-            goals,
-            reads_early: subqueries().flat_map(|plan| plan.reads(KNOWLEDGE)).cloned().collect(),
-            reads_late,
-            writes: writes(&syntax.head)?,
-            reads_archive,
-            state: State::new(&reader, &program),
-            reader: Arc::new(reader),
-            program,
-        })
+    fn build(
+        text: &QueryText,
+        functions: &Functions,
+        knowledge: &Knowledge,
+    ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
+        let syntax = language::parse(text, functions)?;
+        let constants = |term: Term| knowledge.representative(&term).clone();
+        let planner =
+            Planner { functions, constants: &constants, base: syntax.prologue.base.as_ref() };
+        let (intake, operator, warnings, streams, mut goals, reads_late): (
+            _,
+            _,
+            _,
+            Vec<_>,
+            Vec<_>,
+            _,
+        ) = match &syntax.form {
+            Form::Pattern(pattern) => {
+                let (intake, program, warnings) = rewrite::rewrite(&syntax, pattern, planner)?;
+                let streams =
+                    pattern.clauses.streams.iter().map(|stream| stream.iri.clone()).collect();
+                let goals =
+                    program.guards().flat_map(|guard| guard.plan.reads(EVENT)).cloned().collect();
+                let (reads, matcher) = (
+                    program.reads_knowledge().cloned().collect(),
+                    Matcher::new(program.routing > 0),
+                );
+                (
+                    intake,
+                    Operator::Pattern(program.into(), matcher),
+                    warnings,
+                    streams,
+                    goals,
+                    reads,
+                )
+            }
+            Form::Windowed(windowed) => {
+                let (intake, program) = rewrite::rewrite_windowed(&syntax, windowed, planner)?;
+                let streams = windowed.windows.iter().map(|window| window.stream.clone()).collect();
+                let goals =
+                    program.windows.iter().flat_map(|window| &window.reads).cloned().collect();
+                let reads = program.reads_knowledge().cloned().collect();
+                (
+                    intake,
+                    Operator::Window(program.into(), Default::default()),
+                    Vec::new(),
+                    streams,
+                    goals,
+                    reads,
+                )
+            }
+        };
+        streams.iter().try_for_each(check_stream)?;
+        let reads = |graph| {
+            intake.subqueries.iter().flat_map(move |subquery| subquery.plan.reads(graph)).cloned()
+        };
+        goals.extend(reads(EVENT));
+        let (reads_early, state) =
+            (reads(KNOWLEDGE).collect(), State::new(intake.subqueries.len()));
+        let (text, reader, writes) = (text.clone(), Arc::new(intake.into()), writes(&syntax.head)?);
+        Ok((
+            Self { text, reader, operator, streams, goals, reads_early, reads_late, writes, state },
+            warnings,
+        ))
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
-        &self.program.shape
+        self.operator.shape()
     }
 
     pub fn name(&self) -> &Term {
         &self.shape().query
     }
 
-    pub fn fresh_state(&self) -> State {
-        State::new(&self.reader, &self.program)
-    }
-
-    pub fn open(&self, now: crate::model::Time) -> usize {
-        self.state.matcher.open_runs(now).count()
-    }
-
     pub fn is_update(&self) -> bool {
         self.writes.is_some()
+    }
+
+    pub fn reads_archive(&self) -> bool {
+        matches!(&self.operator, Operator::Pattern(program, _) if program.reads_archive)
     }
 
     pub fn reads_results_of(&self, other: &Self) -> bool {
@@ -138,6 +149,10 @@ impl Query {
         })
     }
 
+    fn is_running(&self) -> bool {
+        self.state.stop.is_none() && !self.state.is_paused
+    }
+
     /// Takes a batch of `count` events, and lets time pass up to `clock`.
     pub fn process(
         &mut self,
@@ -146,13 +161,12 @@ impl Query {
         count: usize,
         clock: Moment,
     ) -> Vec<(Due, Match)> {
-        if self.state.stop.is_some() {
+        if !self.is_running() {
             return Vec::new();
         }
         arrivals.iter().for_each(|(_, arrival)| self.state.count(arrival));
-        let context = environment.context(&self.program, self.reads_archive);
         let (results, stop) =
-            self.state.matcher.process(&context, arrivals, self.state.position, clock);
+            self.operator.process(environment, arrivals, self.state.position, clock);
         self.state.position += count as u64;
         self.state.results += results.len() as u64;
         self.stop_if(stop.map_or(Ok(()), Err));
@@ -166,36 +180,22 @@ impl Query {
         arrivals: impl Iterator<Item = &'a Arrival>,
     ) {
         for arrival in arrivals {
-            if self.state.stop.is_none() {
+            if self.is_running() {
                 self.state.count(arrival);
-                let taken = self.state.matcher.take(
-                    &environment.context(&self.program, self.reads_archive),
-                    self.state.position,
-                    arrival,
-                );
+                let taken = self.operator.take(environment, self.state.position, arrival);
                 self.stop_if(taken);
             }
         }
         self.state.position += 1;
     }
 
-    pub fn alarm(&self) -> Moment {
-        self.state.matcher.alarm()
-    }
-
     pub fn ring(&mut self, environment: Environment<'_>, moment: Moment) {
-        let rung = self
-            .state
-            .matcher
-            .ring(&environment.context(&self.program, self.reads_archive), moment);
+        let rung = self.operator.ring(environment, moment);
         self.stop_if(rung);
     }
 
     pub fn next_result(&mut self, environment: Environment<'_>) -> Option<Match> {
-        let found = self
-            .state
-            .matcher
-            .next_match(&environment.context(&self.program, self.reads_archive))?;
+        let found = self.operator.next_result(environment)?;
         self.state.results += 1;
         Some(found)
     }
@@ -203,22 +203,15 @@ impl Query {
     /// Stops the query for good, and frees its state.
     pub fn stop_if(&mut self, outcome: Result<(), Stop>) {
         if let Err(stop) = outcome {
-            self.state.matcher = Matcher::new(false);
+            self.operator.clear();
             self.state.stop = Some(stop);
         }
     }
 }
 
 impl State {
-    fn new(reader: &Reader, program: &Program) -> Self {
-        let fitted = vec![0; reader.intake.subqueries.len()];
-        Self {
-            matcher: Matcher::new(program.routing > 0),
-            position: 0,
-            fitted,
-            results: 0,
-            stop: None,
-        }
+    pub fn new(subqueries: usize) -> Self {
+        Self { position: 0, fitted: vec![0; subqueries], results: 0, stop: None, is_paused: false }
     }
 
     #[inline]
@@ -230,24 +223,25 @@ impl State {
     }
 }
 
-impl<'a> Environment<'a> {
-    fn context(self, program: &'a Program, reads_archive: bool) -> Context<'a> {
-        let Self { knowledge, history, limits, keeps_events, is_sorted } = self;
-        Context {
-            program,
-            knowledge,
-            history: history.filter(|_| reads_archive),
-            limits,
-            keeps_events,
-            is_sorted,
-        }
+fn check_stream(stream: &Spanned<Term>) -> Result<(), Diagnostic> {
+    const OWN: [&str; 2] = ["input", "changes"];
+    match stream.value.as_iri().and_then(|iri| iri.strip_prefix(vocab::fyke::NAMESPACE)) {
+        Some(name) if !OWN.contains(&name) && !name.contains(':') => Err(Diagnostic::error(&stream.span, format!("there is no stream fyke:{name}"))
+            .help("Fyke's own streams are fyke:input, fyke:changes, and fyke:query:NAME for a query with no REGISTER")
+            .suggest(closest(name, OWN).map(|name| format!("fyke:{name}")))),
+        _ => Ok(()),
     }
 }
 
 fn writes(head: &Spanned<Head>) -> Result<Option<Vec<Pattern>>, Diagnostic> {
-    let Head::Update { delete, insert } = &head.value else { return Ok(None) };
-    let patterns: Vec<_> =
-        delete.algebra.iter().chain(&insert.algebra).map(crate::plan::constants).collect();
+    let Head::Update { .. } = &head.value else { return Ok(None) };
+    let patterns: Vec<_> = head
+        .value
+        .templates()
+        .into_iter()
+        .flat_map(|template| &template.algebra)
+        .map(crate::plan::constants)
+        .collect();
     match patterns.iter().find(|pattern| {
         pattern[1].is_some() && enrich::is_schema(pattern.each_ref().map(Option::as_ref))
     }) {

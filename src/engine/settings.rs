@@ -1,7 +1,7 @@
 //! What an engine starts with.
 
 use crate::enrich::Knowledge;
-use crate::matcher::Limits;
+use crate::limits::Limits;
 use crate::plan::Functions;
 
 /// What an engine starts with.

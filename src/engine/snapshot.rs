@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
+use super::query::State;
 use crate::enrich::{Knowledge, UpdateError};
 use crate::model::{Term, Triple};
 use crate::results::Moment;
@@ -32,7 +33,8 @@ struct Saved {
     name: Term,
     digest: u64,
     open: usize,
-    state: Vec<u8>,
+    state: State,
+    operator: Vec<u8>,
 }
 
 /// Something that differs between a snapshot and the engine that it was restored into.
@@ -70,11 +72,12 @@ impl Engine {
         let queries = self.queries.iter().map(|query| Saved {
             name: query.name().clone(),
             digest: query.shape().digest,
-            open: query.open(self.clock.time),
-            state: encode(&query.state),
+            open: query.operator.open(self.clock.time),
+            state: query.state.clone(),
+            operator: infallible(query.operator.save()),
         });
         let mut bytes = vec![VERSION];
-        bytes.extend(encode(&Snapshot {
+        bytes.extend(infallible(postcard::to_allocvec(&Snapshot {
             clock: self.clock,
             events: self.events,
             notices: self.notices.count,
@@ -82,7 +85,7 @@ impl Engine {
             deleted: difference(&self.given, &self.knowledge),
             inserted: difference(&self.knowledge, &self.given),
             queries: queries.collect(),
-        }));
+        })));
         bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes());
         bytes
     }
@@ -94,23 +97,29 @@ impl Engine {
             _ if xxhash_rust::xxh3::xxh3_64(content) != u64::from_le_bytes(*checksum) => {
                 return Err(RestoreError::Damaged);
             }
-            [VERSION, rest @ ..] => decode(rest)?,
+            [VERSION, rest @ ..] => {
+                postcard::from_bytes(rest).map_err(|_| RestoreError::Damaged)?
+            }
             _ => return Err(RestoreError::Version(bytes[0])),
         };
+        let mut knowledge = Arc::clone(&self.given);
+        if !snapshot.deleted.is_empty() || !snapshot.inserted.is_empty() {
+            Arc::make_mut(&mut knowledge).update(&snapshot.deleted, &snapshot.inserted)?;
+        }
         let mut differences = Vec::from_iter(
             (snapshot.knowledge != self.given.digest()).then_some(Restored::Knowledge),
         );
-        let mut states = Vec::new();
-        for query in &self.queries {
+        for query in &mut self.queries {
+            query.operator.clear();
+            query.state = State::new(query.state.fitted.len());
             match snapshot.queries.iter().find(|saved| saved.name == *query.name()) {
                 Some(saved) if saved.digest == query.shape().digest => {
-                    states.push(decode(&saved.state)?);
-                    continue;
+                    query.operator.load(&saved.operator).map_err(|_| RestoreError::Damaged)?;
+                    query.state = saved.state.clone();
                 }
                 Some(saved) => differences.push(Restored::Changed(saved.name.clone(), saved.open)),
                 None => differences.push(Restored::Added(query.name().clone())),
             }
-            states.push(query.fresh_state());
         }
         let gone = snapshot
             .queries
@@ -118,11 +127,6 @@ impl Engine {
             .filter(|saved| self.queries.iter().all(|query| *query.name() != saved.name));
         differences.extend(gone.map(|saved| Restored::Removed(saved.name.clone(), saved.open)));
 
-        let mut knowledge = Arc::clone(&self.given);
-        if !snapshot.deleted.is_empty() || !snapshot.inserted.is_empty() {
-            Arc::make_mut(&mut knowledge).update(&snapshot.deleted, &snapshot.inserted)?;
-        }
-        self.queries.iter_mut().zip(states).for_each(|(query, state)| query.state = state);
         (self.knowledge, self.clock, self.events, self.notices.count) =
             (knowledge, snapshot.clock, snapshot.events, snapshot.notices);
         self.pending.clear();
@@ -140,13 +144,8 @@ fn difference(a: &Arc<Knowledge>, b: &Arc<Knowledge>) -> Vec<Triple> {
     a.asserted().filter(|triple| !others.contains(triple)).cloned().collect()
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(value)
-        .expect("every sequence in the state knows its length, and a Vec cannot be full")
-}
-
-fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Result<T, RestoreError> {
-    postcard::from_bytes(bytes).map_err(|_| RestoreError::Damaged)
+fn infallible(encoded: postcard::Result<Vec<u8>>) -> Vec<u8> {
+    encoded.expect("every sequence in the state knows its length, and a Vec cannot be full")
 }
 
 impl fmt::Display for Restored {

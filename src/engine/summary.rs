@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::Engine;
-use super::query::Query;
+use super::operator::Operator;
+use super::query::{Query, State};
 use crate::enrich::Knowledge;
-use crate::matcher::Stop;
+use crate::language::Reference;
+use crate::limits::Stop;
 use crate::model::{Term, Time};
 use crate::results::Shape;
 
@@ -29,7 +31,7 @@ pub struct QuerySummary {
     pub results: u64,
     /// Its steps, or its windows.
     pub steps: Vec<StepSummary>,
-    /// Runs that are open, or wait for an absence.
+    /// Runs that are open, or wait for an absence; or windows that hold events.
     pub open: usize,
     /// About how many bytes its state takes.
     pub memory: usize,
@@ -37,6 +39,8 @@ pub struct QuerySummary {
     pub undecided: u64,
     /// Why it was stopped, if it was.
     pub stop: Option<Stop>,
+    /// Whether it is paused.
+    pub is_paused: bool,
     /// If it has no results, where its runs stopped and why, in sentences.
     pub diagnosis: Vec<String>,
 }
@@ -85,50 +89,75 @@ impl Engine {
         self.queries
             .iter()
             .find(|query| query.name() == name)
+            .and_then(|query| query.open_runs(now))
             .into_iter()
-            .flat_map(move |query| query.open_runs(now))
+            .flatten()
     }
 }
 
 impl Query {
     pub(super) fn summary(&self, knowledge: &Knowledge, now: Time) -> QuerySummary {
-        let (state, automaton) = (&self.state, &self.program.automaton);
-        let step =
-            |(name, &fitted): (&String, _)| StepSummary { name: name.clone(), fitted, awaited: 0 };
-        let mut steps: Vec<_> = self.shape().steps.iter().zip(&state.fitted).map(step).collect();
-        let mut open = 0;
-        for (at, _) in state.matcher.open_runs(now) {
-            open += 1;
-            automaton.awaited(at).iter().for_each(|step| steps[step].awaited += 1);
-        }
-        let tally = state.matcher.tally();
-        let is_silent = state.results == 0 && state.stop.is_none();
-        QuerySummary {
-            shape: Arc::clone(self.shape()),
-            results: state.results,
+        let State { fitted, results, stop, is_paused, .. } = self.state.clone();
+        let steps = self.shape().steps.iter().zip(fitted).map(|(name, fitted)| StepSummary {
+            name: name.clone(),
+            fitted,
+            awaited: 0,
+        });
+        let (shape, steps, open) =
+            (Arc::clone(self.shape()), steps.collect(), self.operator.open(now));
+        let mut summary = QuerySummary {
+            shape,
+            results,
             steps,
             open,
-            memory: state.matcher.memory(),
-            undecided: tally.undecided,
-            stop: state.stop.clone(),
-            diagnosis: if is_silent {
-                self.diagnose(&tally, knowledge.graph())
-            } else {
-                Vec::new()
-            },
+            memory: 0,
+            undecided: 0,
+            stop,
+            is_paused,
+            diagnosis: Vec::new(),
+        };
+        let is_silent = results == 0 && summary.stop.is_none();
+        match &self.operator {
+            Operator::Pattern(program, matcher) => {
+                let awaited = matcher
+                    .open_runs(now)
+                    .flat_map(|(state, _)| program.automaton.awaited(state).iter());
+                awaited.for_each(|step| summary.steps[step].awaited += 1);
+                let tally = matcher.tally();
+                (summary.memory, summary.undecided) = (matcher.memory(), tally.undecided);
+                summary.diagnosis.extend(
+                    is_silent
+                        .then(|| self.diagnose(program, &tally, knowledge.graph()))
+                        .into_iter()
+                        .flatten(),
+                );
+            }
+            Operator::Window(_, windows) => {
+                summary.memory = windows.memory();
+                summary.diagnosis.extend(
+                    is_silent
+                        .then(|| self.diagnose_windows(knowledge.graph()))
+                        .into_iter()
+                        .flatten(),
+                );
+            }
         }
+        summary
     }
 
-    fn open_runs(&self, now: Time) -> impl Iterator<Item = OpenRun> {
-        let (program, names) = (&self.program, &self.shape().steps);
-        self.state.matcher.open_runs(now).map(move |(state, values)| {
+    fn open_runs(&self, now: Time) -> Option<impl Iterator<Item = OpenRun>> {
+        let (Operator::Pattern(program, matcher), names) = (&self.operator, &self.shape().steps)
+        else {
+            return None;
+        };
+        Some(matcher.open_runs(now).map(move |(state, values)| {
             let absent = program.automaton.states[state]
                 .accepts
                 .iter()
                 .flatten()
                 .map(|negation| format!("!{}", names[negation.step]));
             let named = program.variables.iter().zip(values).filter_map(|(variable, value)| {
-                Some((crate::language::Reference::of(variable).to_string(), value.clone()?))
+                Some((Reference::of(variable).to_string(), value.clone()?))
             });
             OpenRun {
                 waits_for: program
@@ -140,6 +169,6 @@ impl Query {
                     .collect(),
                 values: named.collect(),
             }
-        })
+        }))
     }
 }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Engine, Notice};
 use crate::enrich::Changes;
-use crate::matcher::Stop;
+use crate::limits::Stop;
 use crate::model::vocab::fyke;
 use crate::model::{Event, Term, Triple};
 use crate::results::Match;
@@ -21,6 +21,7 @@ pub(super) fn apply(
     let mut changes = Arc::make_mut(&mut engine.knowledge)
         .update(&found.deleted, &found.graph)
         .map_err(|error| Stop::Update(error.to_string()))?;
+    engine.updates += u64::from(!changes.is_empty());
     let notice = |problem| Notice { event: found.name(), time: found.interval.end, problem };
     engine.notices.add(changes.problems.drain(..).map(notice));
     Ok((announces && !changes.is_empty()).then(|| announcement(found, &changes)))

@@ -17,6 +17,8 @@ pub use self::lexer::check_size;
 pub use self::parse::parse;
 pub use self::pretty::Printer;
 pub use self::reference::{Reference, Relation};
+#[allow(unused_imports, reason = "for queries over the archive")]
+pub use self::sparql::parse_sparql;
 
 /// The result of a step of compilation.
 pub type Result<T> = std::result::Result<T, Diagnostic>;

@@ -51,6 +51,11 @@ impl<'a> Reference<'a> {
         })
     }
 
+    /// The parameter that holds part of a window's key.
+    pub fn key(index: usize) -> Variable {
+        Variable::new_unchecked(format!("KEY·{index}"))
+    }
+
     /// The step that it is about.
     pub fn step(self) -> Option<&'a str> {
         match self {

@@ -5,7 +5,7 @@ use oxrdf::Variable;
 use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
 use spargebra::term::TriplePattern;
 
-use super::{QueryText, Relation, Span};
+use super::{Relation, Span};
 use crate::model::{Duration, Term};
 
 #[derive(Clone, Debug)]
@@ -45,13 +45,18 @@ pub struct Prologue {
 
 #[derive(Debug)]
 pub struct Query {
-    pub text: QueryText,
     /// A hash of the tokens, which comments and layout do not change.
     pub digest: u64,
     pub prologue: Prologue,
     pub name: Term,
     pub head: Spanned<Head>,
-    pub pattern: Pattern,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Pattern(Box<Pattern>),
+    Windowed(Box<Windowed>),
 }
 
 #[derive(Debug)]
@@ -60,6 +65,16 @@ pub enum Head {
     Select(Vec<Column>),
     Construct(Fragment<Vec<TriplePattern>>),
     Update { delete: Fragment<Vec<TriplePattern>>, insert: Fragment<Vec<TriplePattern>> },
+}
+
+impl Head {
+    pub fn templates(&self) -> Vec<&Fragment<Vec<TriplePattern>>> {
+        match self {
+            Self::SelectAll | Self::Select(_) => Vec::new(),
+            Self::Construct(template) => vec![template],
+            Self::Update { delete, insert } => vec![delete, insert],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -153,4 +168,52 @@ pub struct Step {
 pub struct Return {
     pub name: Spanned<Variable>,
     pub aggregate: Fragment<AggregateExpression>,
+}
+
+/// The clauses and the body of a window query.
+#[derive(Debug)]
+pub struct Windowed {
+    pub windows: Vec<Window>,
+    pub emit: Emit,
+    pub partition: Option<Partition>,
+    pub reports_empty: bool,
+    /// A whole `SELECT`. For a head with templates, it selects their variables.
+    pub body: Fragment<GraphPattern>,
+}
+
+#[derive(Debug)]
+pub struct Window {
+    pub name: Option<Term>,
+    pub stream: Spanned<Term>,
+    pub extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Extent {
+    /// At a close `t`, the events with `t - from <= end < t - to`.
+    Time {
+        from: Duration,
+        to: Duration,
+        step: Duration,
+    },
+    Count {
+        size: u32,
+        step: u32,
+        of_triples: bool,
+    },
+    Session(Duration),
+}
+
+impl Extent {
+    pub fn is_timed(self) -> bool {
+        matches!(self, Self::Time { .. })
+    }
+}
+
+/// `RSTREAM`, `ISTREAM` or `DSTREAM`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    All,
+    New,
+    Gone,
 }

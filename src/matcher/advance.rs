@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use hashbrown::HashSet;
 
-use super::limits::Usage;
 use super::run::Run;
 use super::runs::{self, Bucket};
 use super::shard::{Alarm, Shard};
@@ -12,6 +11,7 @@ use super::trail::{Id, Link};
 use super::ways::{self, Way};
 use super::{Context, Stop};
 use crate::language::syntax::Strategy;
+use crate::limits::Usage;
 use crate::model::{Term, Time, mix};
 use crate::plan::{Dataset, MORE, Source};
 use crate::rewrite::automaton::START;

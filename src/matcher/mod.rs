@@ -11,7 +11,6 @@
 
 mod advance;
 mod candidates;
-mod limits;
 mod negation;
 mod report;
 mod run;
@@ -24,11 +23,10 @@ mod ways;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::limits::Usage;
-pub use self::limits::{Limits, Stop};
 use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
+use crate::limits::{Limits, Stop, Usage};
 use crate::results::{Due, Match, Moment, Phase, merge};
 use crate::steps::Arrival;
 

@@ -9,7 +9,6 @@ use slab::Slab;
 
 use super::advance::Scratch;
 use super::candidates::Candidate;
-use super::limits::Usage;
 use super::negation::Sightings;
 use super::report::{Finished, Reported};
 use super::run::Run;
@@ -17,6 +16,7 @@ use super::runs::Runs;
 use super::tally::StepTally;
 use super::trail::{Link, Trails};
 use super::{Indexed, Limits, Stop, Tally};
+use crate::limits::Usage;
 use crate::model::{Graph, Term, Time};
 use crate::plan::{Row, Source};
 use crate::results::{Due, Match, Moment, Phase};

@@ -141,6 +141,12 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
         Operation::Values(slots, rows) => rows.iter().try_for_each(|values| {
             join(slots.iter().copied().zip(values.iter().map(Option::as_ref)), row, next)
         }),
+        Operation::Table { graph, slots } => match dataset.graphs[*graph] {
+            Source::Other(table) => table.rows(&mut |values| {
+                join(slots.iter().copied().zip(values.iter().map(Option::as_ref)), row, next)
+            }),
+            _ => MORE,
+        },
         Operation::Union(branches) => {
             branches.iter().try_for_each(|branch| run(branch, dataset, row, next))
         }

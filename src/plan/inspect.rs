@@ -95,7 +95,7 @@ impl Plan {
             }
             Operation::Path { .. } => Obstacle::Other("its property path"),
             Operation::Union(_) => Obstacle::Other("its UNION"),
-            Operation::Values(..) => Obstacle::Other("its VALUES"),
+            Operation::Values(..) | Operation::Table { .. } => Obstacle::Other("its VALUES"),
             Operation::Minus { .. } => Obstacle::Other("its MINUS"),
             Operation::Member { .. } => {
                 Obstacle::Other("its GRAPH, which sees only the event and fyke:knowledge")

@@ -84,6 +84,24 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// The start of the IRI of a function that gives a parameter's value.
+const PARAMETER: &str = "urn:fyke:parameter:";
+
+/// SPARQL for the value of a parameter, for where its parser would refuse a variable that the
+/// pattern does not bind, as beside an aggregate.
+pub fn parameter_call(parameter: &Variable) -> String {
+    format!("<{PARAMETER}{}>()", parameter.as_str())
+}
+
+/// A pattern whose solutions are the [`Triples::rows`] of a named graph.
+pub fn table(graph: oxrdf::NamedNode, variables: Vec<Variable>) -> GraphPattern {
+    GraphPattern::Service {
+        name: graph.into(),
+        inner: Box::new(GraphPattern::Values { variables, bindings: Vec::new() }),
+        silent: false,
+    }
+}
+
 /// Why a pattern cannot be compiled.
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {

@@ -37,6 +37,10 @@ pub(super) enum Operation {
     /// Joins a slot with an expression's value; an error leaves the slot as it is.
     Bind(Slot, Expression),
     Values(Vec<Slot>, Vec<Vec<Option<Term>>>),
+    Table {
+        graph: usize,
+        slots: Vec<Slot>,
+    },
     Union(Vec<Block>),
     Optional(Block),
     /// `shared` pairs the right side's own slots with the left's. `overlaps` says that the sides

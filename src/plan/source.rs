@@ -17,6 +17,11 @@ pub trait Triples {
     ) -> Flow {
         MORE
     }
+
+    /// Calls `each` with the solutions of a [`table`](super::table) that names this graph.
+    fn rows(&self, _each: &mut dyn FnMut(&super::Row) -> Flow) -> Flow {
+        MORE
+    }
 }
 
 /// One graph of a dataset.

@@ -31,6 +31,17 @@ impl Template {
         Self { triples, blanks: blanks.len() }
     }
 
+    /// Replaces the constants, as [`Scope::constants`](super::Scope::constants) does a plan's.
+    #[must_use]
+    pub fn map_constants(mut self, replace: impl Fn(Term) -> Term) -> Self {
+        for part in self.triples.iter_mut().flatten() {
+            if let Part::Constant(term) = part {
+                *term = replace(term.clone()).pin();
+            }
+        }
+        self
+    }
+
     /// How many different blank nodes the template has.
     pub fn blanks(&self) -> usize {
         self.blanks

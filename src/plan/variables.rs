@@ -133,6 +133,34 @@ impl<'a> Node<'a> {
     }
 }
 
+/// The patterns directly inside one, `EXISTS` apart.
+pub fn operands_mut(pattern: &mut GraphPattern) -> Vec<&mut GraphPattern> {
+    use GraphPattern as P;
+    match pattern {
+        P::Bgp { .. } | P::Path { .. } | P::Values { .. } => Vec::new(),
+        P::Join { left, right }
+        | P::Lateral { left, right }
+        | P::Union { left, right }
+        | P::Minus { left, right }
+        | P::LeftJoin { left, right, .. } => vec![left, right],
+        P::Filter { inner, .. }
+        | P::Extend { inner, .. }
+        | P::OrderBy { inner, .. }
+        | P::Group { inner, .. }
+        | P::Graph { inner, .. }
+        | P::Project { inner, .. }
+        | P::Distinct { inner }
+        | P::Reduced { inner }
+        | P::Slice { inner, .. }
+        | P::Service { inner, .. } => vec![inner],
+    }
+}
+
+/// The variable that stands for a pattern's blank node in a plan.
+pub fn of_blank(node: &oxrdf::BlankNode) -> Variable {
+    Variable::new_unchecked(node.to_string())
+}
+
 /// What an aggregate ranges over; `None` for `COUNT(*)`.
 pub fn argument(aggregate: &AggregateExpression) -> Option<&Expression> {
     match aggregate {

@@ -9,7 +9,7 @@ use super::{Activation, Origin, Planner, split};
 use crate::language::syntax::{Head, Query, Spots};
 use crate::language::{Reference, Result};
 use crate::plan::variables::{self, Variables};
-use crate::plan::{Plan, Template};
+use crate::plan::{Slot, Template};
 use crate::results::{Action, Projection, Shape};
 
 pub(super) fn activation(
@@ -33,14 +33,13 @@ pub(super) fn projection(
     layout: &mut Layout,
     planner: Planner<'_>,
 ) -> Result<((Projection, Vec<Origin>), Shape)> {
-    let tail = &query.pattern.tail;
+    let tail = &roles.pattern.tail;
     let (mut pattern, mut columns, mut spots) =
         (tail.algebra.clone(), Vec::new(), vec![&tail.spots]);
     let mut sources = Vec::new();
     match &query.head.value {
         Head::SelectAll => {
-            columns =
-                written_order(&(&roles.values() | &variables::in_scope(&pattern)), query, roles);
+            columns = written_order(&(&roles.values() | &variables::in_scope(&pattern)), roles);
             sources.clone_from(&columns);
         }
         Head::Select(selected) => {
@@ -64,8 +63,7 @@ pub(super) fn projection(
                 spots.push(&column.value.spots);
             }
         }
-        Head::Construct(template) => sources.extend(template_variables(&[template])),
-        Head::Update { delete, insert } => sources.extend(template_variables(&[delete, insert])),
+        head => sources.extend(template_variables(head)),
     }
 
     let from_run = |variable: &Variable| {
@@ -75,7 +73,10 @@ pub(super) fn projection(
         variables::visible(&pattern).into_iter().chain(sources.iter().cloned()).collect();
     let parameters: Vec<_> = read.into_iter().filter(from_run).collect();
     let plan = planner.plan(&pattern, &parameters, &[], &spots)?;
-    let projection = Projection { action: action(&query.head.value, &sources, &plan), plan };
+    let projection = Projection {
+        action: action(&query.head.value, &sources, |variable| plan.slot(variable)),
+        plan,
+    };
     let steps = roles.steps.iter().map(|step| step.name.value.clone()).collect();
     Ok((
         (projection, parameters.iter().map(|variable| layout.origin(variable)).collect()),
@@ -83,13 +84,15 @@ pub(super) fn projection(
     ))
 }
 
-/// What a head does with each solution of a plan. A `SELECT` takes its columns from `sources`.
-pub(super) fn action(head: &Head, sources: &[Variable], plan: &Plan) -> Action {
-    let compile = |patterns| Template::compile(patterns, |variable| plan.slot(variable));
+/// What a head does with each solution. A `SELECT` takes its columns from `sources`.
+pub(super) fn action(
+    head: &Head,
+    sources: &[Variable],
+    slot: impl Fn(&Variable) -> Option<Slot>,
+) -> Action {
+    let compile = |patterns| Template::compile(patterns, &slot);
     match head {
-        Head::SelectAll | Head::Select(_) => {
-            Action::Select(sources.iter().map(|variable| plan.slot(variable)).collect())
-        }
+        Head::SelectAll | Head::Select(_) => Action::Select(sources.iter().map(&slot).collect()),
         Head::Construct(template) => Action::Construct(compile(&template.algebra)),
         Head::Update { delete, insert } => {
             Action::Update { delete: compile(&delete.algebra), insert: compile(&insert.algebra) }
@@ -109,8 +112,8 @@ pub(super) fn shape(query: &Query, columns: &[Variable], steps: Vec<String>) -> 
 }
 
 /// Variables in the order in which the query first mentions them.
-fn written_order(variables: &Variables, query: &Query, roles: &Roles<'_>) -> Vec<Variable> {
-    let outside_steps = std::iter::once(&query.pattern.tail)
+fn written_order(variables: &Variables, roles: &Roles<'_>) -> Vec<Variable> {
+    let outside_steps = std::iter::once(&roles.pattern.tail)
         .chain(&roles.clauses.active_when)
         .map(|pattern| &pattern.spots);
     let spots: Vec<&Spots> =

@@ -14,6 +14,7 @@ mod program;
 mod roles;
 mod split;
 mod step;
+mod window;
 
 use std::sync::Arc;
 
@@ -25,16 +26,21 @@ pub use self::planner::Planner;
 pub use self::program::*;
 use self::roles::Roles;
 use self::step::StepCompiler;
-use crate::language::syntax::{Limit, Query, Report, Strategy};
+pub use self::window::*;
+use crate::language::syntax::{Limit, Pattern, Query, Report, Strategy};
 use crate::language::{Diagnostic, Result};
 use crate::plan::Aggregate;
 
 /// Rewrites a query, and says what looks wrong in it without being an error.
-pub fn rewrite(query: &Query, planner: Planner<'_>) -> Result<(Intake, Program, Vec<Diagnostic>)> {
-    let (pattern, clauses) = (&query.pattern, &query.pattern.clauses);
+pub fn rewrite(
+    query: &Query,
+    pattern: &Pattern,
+    planner: Planner<'_>,
+) -> Result<(Intake, Program, Vec<Diagnostic>)> {
+    let clauses = &pattern.clauses;
     let (steps, mut warnings) = check::used_steps(pattern)?;
     let automaton = Automaton::new(&pattern.sequence, &steps)?;
-    let roles = Roles::new(query, steps, &automaton);
+    let roles = Roles::new(query, pattern, steps, &automaton);
     check::errors(query, &roles, &automaton)?;
     warnings.extend(check::warnings(query, &roles));
 
@@ -78,8 +84,10 @@ pub fn rewrite(query: &Query, planner: Planner<'_>) -> Result<(Intake, Program, 
             .map_err(|error| planner.explain(&error, &[&each.aggregate.spots]))
     });
     let longest_window = clauses.streams.iter().filter_map(|stream| stream.window).max();
+    let reads_archive = projection.0.plan.reads(ARCHIVE).next().is_some();
     let program = Program {
         shape: Arc::new(shape),
+        reads_archive,
         is_ambiguous: automaton.is_ambiguous(),
         strategy,
         reports_each: strategy == Strategy::Any

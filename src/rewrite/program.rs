@@ -50,6 +50,7 @@ pub struct Program {
     pub shape: Arc<Shape>,
     pub automaton: Automaton,
     pub is_ambiguous: bool,
+    pub reads_archive: bool,
     pub strategy: Strategy,
     pub reports_each: bool,
     pub skips: bool,
@@ -198,6 +199,18 @@ impl Program {
         let positive =
             self.attempts.iter().flat_map(|attempt| attempt.guard.iter().chain(&attempt.checks));
         positive.chain(self.steps.iter().filter_map(|step| step.negated.as_ref()?.guard.as_ref()))
+    }
+
+    /// What the guards, `ACTIVE WHEN` and the Tail read of the knowledge.
+    pub fn reads_knowledge(&self) -> impl Iterator<Item = &crate::plan::Pattern> {
+        let of_knowledge = self
+            .activation
+            .iter()
+            .map(|activation| &activation.plan)
+            .chain([&self.projection.0.plan]);
+        let by_guards = self.guards().flat_map(|guard| guard.plan.reads(KNOWLEDGE));
+        by_guards
+            .chain(of_knowledge.flat_map(|plan| plan.reads(EVENT).chain(plan.reads(KNOWLEDGE))))
     }
 
     pub(super) fn needs_name(&self) -> bool {

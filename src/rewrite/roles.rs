@@ -5,10 +5,13 @@ use spargebra::algebra::GraphPattern;
 
 use super::automaton::{Automaton, StepId, Steps};
 use crate::language::Reference;
-use crate::language::syntax::{Clauses, Fragment, Head, Limit, Query, Return, Spots, Step};
+use crate::language::syntax::{
+    Clauses, Fragment, Head, Limit, Pattern, Query, Return, Spots, Step,
+};
 use crate::plan::variables::{self, Variables};
 
 pub(super) struct Roles<'a> {
+    pub pattern: &'a Pattern,
     pub clauses: &'a Clauses,
     /// The steps that the sequence names, in the order of their `DEFINE`s.
     pub steps: Vec<&'a Step>,
@@ -27,8 +30,13 @@ pub(super) struct Roles<'a> {
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(query: &'a Query, steps: Vec<&'a Step>, automaton: &Automaton) -> Self {
-        let clauses = &query.pattern.clauses;
+    pub fn new(
+        query: &Query,
+        pattern: &'a Pattern,
+        steps: Vec<&'a Step>,
+        automaton: &Automaton,
+    ) -> Self {
+        let clauses = &pattern.clauses;
         let positive: Steps = automaton.moves.iter().map(|each| each.step).collect();
         let negated: Steps = automaton.negations().map(|negation| negation.step).collect();
         let mut before: Vec<_> = (0..steps.len())
@@ -40,6 +48,7 @@ impl<'a> Roles<'a> {
                 .for_each(|each| before[each.step] = before[each.step] | taken);
         }
         let mut roles = Self {
+            pattern,
             clauses,
             positive,
             negated,
@@ -99,8 +108,7 @@ impl<'a> Roles<'a> {
                 .iter()
                 .flat_map(|column| variables::visible(&column.value.algebra))
                 .collect(),
-            Head::Construct(template) => template_variables(&[template]),
-            Head::Update { delete, insert } => template_variables(&[delete, insert]),
+            head => template_variables(head),
         };
         let by_limit = self.clauses.within.iter().filter_map(|within| match &within.value {
             Limit::Parameter(variable) => Some(variable.clone()),
@@ -109,7 +117,7 @@ impl<'a> Roles<'a> {
         let read = by_steps
             .chain(by_head)
             .chain(by_limit)
-            .chain(variables::visible(&query.pattern.tail.algebra));
+            .chain(variables::visible(&self.pattern.tail.algebra));
         let read: Variables =
             read.map(|variable| subject(&variable)).chain(self.fixed.iter().cloned()).collect();
         &read & &self.values()
@@ -207,11 +215,9 @@ pub(super) fn subject(variable: &Variable) -> Variable {
     }
 }
 
-pub(super) fn template_variables(
-    templates: &[&Fragment<Vec<spargebra::term::TriplePattern>>],
-) -> Variables {
-    templates
-        .iter()
+pub(super) fn template_variables(head: &Head) -> Variables {
+    head.templates()
+        .into_iter()
         .flat_map(|template| &template.algebra)
         .flat_map(variables::of_triple)
         .cloned()

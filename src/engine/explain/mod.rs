@@ -2,12 +2,14 @@
 
 mod diagram;
 mod pattern;
+mod window;
 
 use std::fmt::Write;
 
 use self::diagram::{Diagram, Edge, Figure, Node};
 use super::Engine;
 use super::network::{Analysis, Tie};
+use super::operator::Operator;
 use super::query::Query;
 use crate::language::Printer;
 use crate::model::vocab;
@@ -151,19 +153,29 @@ impl Query {
             .iter()
             .for_each(|(prefix, iri)| page.line(1, format_args!("PREFIX {prefix}: <{iri}>")));
         page.line(1, format_args!("runs: {schedule}"));
-        pattern::explain(self, &self.program, &mut page);
+        match &self.operator {
+            Operator::Pattern(program, _) => pattern::explain(self, program, &mut page),
+            Operator::Window(program, _) => window::explain(self, program, &mut page),
+        }
         page.0
     }
 
     fn parallelism(&self) -> String {
-        match &self.program.variables[..self.program.routing] {
+        let Operator::Pattern(program, _) = &self.operator else {
+            return "enrichment in parallel; the windows on one thread, beside the other queries"
+                .into();
+        };
+        match &program.variables[..program.routing] {
             [] => "sub-queries in parallel; the matcher on one thread, because no key divides the events".into(),
             key => format!("sub-queries in parallel; the matcher in parallel by {}", list(key)),
         }
     }
 
     fn figure(&self) -> Figure {
-        pattern::figure(&self.program)
+        match &self.operator {
+            Operator::Pattern(program, _) => pattern::figure(program),
+            Operator::Window(program, _) => window::figure(program),
+        }
     }
 }
 

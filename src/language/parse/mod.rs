@@ -4,6 +4,7 @@ mod clauses;
 mod head;
 mod sequence;
 mod steps;
+mod window;
 
 use std::path::Path;
 
@@ -13,8 +14,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::cursor::Cursor;
 use super::lexer::{Kind, Token, lex};
 use super::sparql::Sparql;
-use super::syntax::{Name, Query, Spanned};
-use super::{QueryText, Result};
+use super::syntax::{Emit, Form, Name, Query, Spanned};
+use super::{Diagnostic, QueryText, Result};
 use crate::model::{Term, vocab};
 use crate::plan::Functions;
 
@@ -23,35 +24,75 @@ pub fn parse(text: &QueryText, functions: &Functions) -> Result<Query> {
     let tokens = lex(text.text())?;
     let (mut cursor, mut sparql) = (Cursor::new(&tokens), Sparql::new(functions));
     sparql.declarations(&mut cursor)?;
-    let mut name = default_name(text.file());
-    if cursor.eat("REGISTER") {
-        name = iri(&mut cursor, &sparql)?.value;
-        cursor.expect("AS")?;
-    }
-    let head = head::head(&mut cursor, &sparql)?;
-    let pattern = steps::pattern(&mut cursor, &sparql)?;
+    let (name, emit) = registration(&mut cursor, &sparql)?;
+    // C-SPARQL puts its prefixes after the name.
+    sparql.declarations(&mut cursor)?;
+    let (head, form) = if emit.is_some() && !tokens.iter().any(|token| token.is("SEQ"))
+        || window::is_windowed(cursor)
+    {
+        let (head, windowed) = window::windowed(&mut cursor, &mut sparql, emit)?;
+        (head, Form::Windowed(windowed.into()))
+    } else if let Some(token) = tokens.iter().find(|token| {
+        emit.is_some_and(|emit| emit != Emit::All) && (token.is("ISTREAM") || token.is("DSTREAM"))
+    }) {
+        return Err(Diagnostic::error(&token.span(), "a pattern query reports each match once")
+            .help("ISTREAM and DSTREAM are for window queries; remove it"));
+    } else {
+        (
+            head::head(&mut cursor, &sparql)?,
+            Form::Pattern(steps::pattern(&mut cursor, &sparql)?.into()),
+        )
+    };
     cursor
         .finish("the end of the query")
         .map_err(|error| error.help("a file holds one query, and its clauses go before WHERE"))?;
-    Ok(Query {
-        text: text.clone(),
-        digest: digest(&tokens),
-        prologue: sparql.prologue,
-        name,
-        head,
-        pattern,
-    })
+    let name = name.unwrap_or_else(|| {
+        plain_name(&Path::new(text.file()).file_stem().unwrap_or_default().to_string_lossy())
+    });
+    Ok(Query { digest: digest(&tokens), prologue: sparql.prologue, name, head, form })
 }
 
-fn default_name(file: &str) -> Term {
+fn registration(
+    cursor: &mut Cursor<'_>,
+    sparql: &Sparql<'_>,
+) -> Result<(Option<Term>, Option<Emit>)> {
+    if !cursor.eat("REGISTER") {
+        return Ok((None, None));
+    }
+    let emit = cursor.eat_any(&window::EMITS);
+    let _ = cursor.eat("STREAM") || cursor.eat("QUERY");
+    let name = loose_name(cursor, sparql)?.value;
+    if cursor.peek().is("COMPUTED") {
+        return Err(cursor.expected("`AS`").help("a query runs whenever one of its windows closes, so give the period as the window's STEP"));
+    }
+    cursor.expect("AS")?;
+    Ok((Some(name), emit))
+}
+
+/// The IRI of a name that is none: a file's stem, or a bare word as C-SPARQL has it.
+pub(super) fn plain_name(text: &str) -> Term {
     let mut name = format!("{}query:", vocab::fyke::NAMESPACE);
-    for c in Path::new(file).file_stem().unwrap_or_default().to_string_lossy().chars() {
+    for c in text.chars() {
         match c.is_alphanumeric() || "-._~".contains(c) {
             true => name.push(c),
             false => name.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}"))),
         }
     }
     Term::iri(&name).pin()
+}
+
+/// The name of a query, a stream or a window. Other engines allow a bare word or a relative IRI.
+pub(super) fn loose_name(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Spanned<Term>> {
+    let token = cursor.peek();
+    let is_relative =
+        token.kind == Kind::Iri && !token.text.contains(':') && sparql.prologue.base.is_none();
+    if is_relative || token.kind == Kind::Word && !token.is("AS") && !token.is("ON") {
+        return Ok(Spanned {
+            value: plain_name(cursor.next().text.trim_matches(['<', '>'])),
+            span: token.span(),
+        });
+    }
+    iri(cursor, sparql)
 }
 
 fn digest(tokens: &[Token<'_>]) -> u64 {

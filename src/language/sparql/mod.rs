@@ -2,6 +2,7 @@
 
 mod blame;
 mod lower;
+mod select;
 
 use oxiri::Iri;
 use spargebra::Query;
@@ -9,11 +10,12 @@ use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
 use spargebra::term::TriplePattern;
 
 use self::lower::Lowered;
+pub use self::select::{Selection, parse_sparql};
 use super::cursor::Cursor;
 use super::lexer::{Kind, Token, span_of};
 use super::syntax::{Fragment, Prologue, Spots};
 use super::{Diagnostic, Result, closest};
-use crate::model::vocab;
+use crate::model::{Term, vocab};
 use crate::plan::Functions;
 
 /// Prefixes that are often used and forgotten.
@@ -29,6 +31,8 @@ const WELL_KNOWN: [(&str, &str); 6] = [
 /// Parses fragments under one prologue.
 pub struct Sparql<'a> {
     pub prologue: Prologue,
+    /// In the body of a window query, the names of its windows.
+    pub windows: Option<Vec<Option<Term>>>,
     functions: &'a Functions,
 }
 
@@ -39,6 +43,7 @@ impl<'a> Sparql<'a> {
                 base: None,
                 prefixes: vec![("fyke".into(), vocab::fyke::NAMESPACE.into())],
             },
+            windows: None,
             functions,
         }
     }

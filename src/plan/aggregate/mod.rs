@@ -109,6 +109,16 @@ impl Aggregate {
         }
     }
 
+    /// Whether the order of the values can change the result.
+    pub fn depends_on_order(&self) -> bool {
+        matches!(self.kind, Kind::First | Kind::Last | Kind::Concatenation(_) | Kind::Custom(_))
+    }
+
+    /// Whether this is `LAST`.
+    pub fn is_last(&self) -> bool {
+        matches!(self.kind, Kind::Last)
+    }
+
     /// Whether it counts each value once.
     pub fn is_distinct(&self) -> bool {
         self.distinct

@@ -6,9 +6,9 @@ use spargebra::algebra::{Expression as Syntax, Function};
 
 use super::{Builder, Compiler, Result};
 use crate::model::Operator;
-use crate::plan::PlanError;
 use crate::plan::expression::{Expression, Library, compile_regex};
 use crate::plan::variables::Node;
+use crate::plan::{PARAMETER, PlanError};
 
 /// The casts that Oxigraph has.
 const CASTS: [&str; 12] = [
@@ -93,6 +93,12 @@ impl Compiler<'_> {
             }
             Function::Custom(name) => {
                 let name = name.as_str();
+                let parameter = name.strip_prefix(PARAMETER).and_then(|name| {
+                    self.scope.parameters.iter().position(|known| known.as_str() == name)
+                });
+                if let Some(slot) = parameter {
+                    return Ok(Expression::Slot(slot));
+                }
                 if let Some(custom) = self.scope.functions.scalars.get(name) {
                     arity(name, custom.arity)?;
                     return Ok(Expression::Custom(custom.clone(), operands));

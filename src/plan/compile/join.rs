@@ -1,14 +1,13 @@
 //! Joins of triple patterns and paths, and the order to run them in.
 
-use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 use spargebra::term::{TermPattern, TriplePattern};
 
 use super::{Builder, Compiler, Result};
 use crate::model::vocab;
-use crate::plan::PlanError;
 use crate::plan::operation::{Argument, Operation};
 use crate::plan::path::Path;
+use crate::plan::{PlanError, variables};
 
 /// Each triple pattern is a level of recursion when the plan runs.
 const MOST_TRIPLES: usize = 500;
@@ -98,9 +97,7 @@ impl Compiler<'_> {
             TermPattern::NamedNode(node) => Argument::Constant(self.constant(node.into())),
             TermPattern::Literal(literal) => Argument::Constant(self.constant(literal.into())),
             TermPattern::Variable(variable) => Argument::Slot(self.slot(variable)),
-            TermPattern::BlankNode(node) => {
-                Argument::Slot(self.slot(&Variable::new_unchecked(node.to_string())))
-            }
+            TermPattern::BlankNode(node) => Argument::Slot(self.slot(&variables::of_blank(node))),
             TermPattern::Triple(triple) => {
                 let (slot, parts) = (self.fresh(), self.arguments(triple, atoms));
                 atoms.push(Operation::Unpack(slot, parts));

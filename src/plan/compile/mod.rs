@@ -145,6 +145,15 @@ impl Compiler<'_> {
                     .map(|row| row.iter().map(|value| value.as_ref().map(term)).collect());
                 Operation::Values(slots, rows.collect())
             }
+            P::Service { name, inner, .. }
+                if let (Some(graph), P::Values { variables, .. }) =
+                    (self.named_graph(name), &**inner) =>
+            {
+                Operation::Table {
+                    graph,
+                    slots: variables.iter().map(|variable| self.slot(variable)).collect(),
+                }
+            }
             P::Service { .. } => return Err(PlanError::Service),
             P::Lateral { .. } => return Err(PlanError::Lateral),
         };

@@ -1,6 +1,6 @@
 //! Clauses that are missing, or that do not go together.
 
-use crate::language::syntax::{Limit, Query, Report, Spanned, Strategy};
+use crate::language::syntax::{Limit, Report, Spanned, Strategy};
 use crate::language::{Diagnostic, Result, closest};
 use crate::model::vocab;
 use crate::plan::variables;
@@ -8,9 +8,9 @@ use crate::rewrite::automaton::Automaton;
 use crate::rewrite::roles::Roles;
 use crate::rewrite::step::stateless_part;
 
-pub(super) fn check(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
+pub(super) fn check(roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
     streams(roles)?;
-    limits(query, roles, automaton)?;
+    limits(roles, automaton)?;
     partition(roles)?;
     let clauses = roles.clauses;
     if let (
@@ -51,7 +51,7 @@ fn streams(roles: &Roles<'_>) -> Result<()> {
     }
 }
 
-fn limits(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
+fn limits(roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
     let clauses = roles.clauses;
     if let Some(Spanned { value: Limit::Parameter(variable), span }) = &clauses.within
         && !roles.parameters.contains(variable)
@@ -79,7 +79,7 @@ fn limits(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> Result<()>
         return Ok(());
     };
     Err(Diagnostic::error(
-        &query.pattern.sequence.span,
+        &roles.pattern.sequence.span,
         format!("this sequence {reason}, so it needs a time limit"),
     )
     .help("add a clause such as `WITHIN 10 MINUTES` before WHERE"))

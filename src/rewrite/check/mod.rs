@@ -4,6 +4,7 @@ mod clauses;
 mod scopes;
 mod warnings;
 
+pub(super) use self::scopes::{patterned, unbound};
 pub(super) use self::warnings::warnings;
 use super::automaton::{Automaton, Steps};
 use super::roles::Roles;
@@ -11,7 +12,7 @@ use crate::language::syntax::{Item, Name, Pattern, Query, Step};
 use crate::language::{Diagnostic, Result, closest};
 
 pub(super) fn errors(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
-    clauses::check(query, roles, automaton)?;
+    clauses::check(roles, automaton)?;
     scopes::check(query, roles, automaton)
 }
 

@@ -11,7 +11,7 @@ use crate::rewrite::split::split_step;
 
 pub(super) fn check(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
     returns(roles)?;
-    let tail = &query.pattern.tail;
+    let tail = &roles.pattern.tail;
     for step in 0..roles.steps.len() {
         in_step(step, roles, &variables::in_scope(&tail.algebra))?;
         siblings(step, roles, automaton)?;
@@ -34,8 +34,9 @@ pub(super) fn check(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> 
     after_steps(&tail.spots, &(&known | &patterned(&tail.algebra)), roles)?;
     match &query.head.value {
         Head::SelectAll => Ok(()),
-        Head::Construct(template) => after_steps(&template.spots, &known, roles),
-        Head::Update { delete, insert } => [delete, insert]
+
+        head @ (Head::Construct(_) | Head::Update { .. }) => head
+            .templates()
             .iter()
             .try_for_each(|template| after_steps(&template.spots, &known, roles)),
         Head::Select(columns) => columns.iter().try_for_each(|column| {
@@ -226,14 +227,21 @@ fn valueless(variable: &Variable, span: &Span, roles: &Roles<'_>) -> Diagnostic 
 }
 
 fn undefined(variable: &Variable, span: &Span, roles: &Roles<'_>) -> Diagnostic {
-    let known = roles
-        .values()
-        .into_iter()
-        .chain(roles.bound.iter().flatten().cloned())
-        .map(|known| known.to_string());
+    unbound(
+        variable,
+        span,
+        &roles.values().into_iter().chain(roles.bound.iter().flatten().cloned()).collect(),
+    )
+}
+
+pub(in crate::rewrite) fn unbound(
+    variable: &Variable,
+    span: &Span,
+    known: &Variables,
+) -> Diagnostic {
     Diagnostic::error(span, format!("nothing binds {variable}"))
-        .help("bind it in a triple pattern, a BIND or a RETURN")
-        .suggest(closest(&variable.to_string(), known))
+        .help("bind it in a triple pattern, a BIND or an aggregate")
+        .suggest(closest(&variable.to_string(), known.iter().map(Variable::to_string)))
 }
 
 fn relations(spots: &Spots, roles: &Roles<'_>) -> Result<()> {

@@ -34,7 +34,7 @@ pub(in crate::rewrite) fn warnings(query: &Query, roles: &Roles<'_>) -> Vec<Diag
         .iter()
         .map(|step| &step.body)
         .chain(roles.partition_pattern())
-        .chain([&query.pattern.tail]);
+        .chain([&roles.pattern.tail]);
     let mut fragments: Vec<(Node<'_>, &Spots)> =
         patterns.map(|pattern| ((&pattern.algebra).into(), &pattern.spots)).collect();
     if let Head::Select(columns) = &query.head.value {

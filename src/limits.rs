@@ -48,19 +48,32 @@ pub enum Stop {
         "its first negation had to look back {0}, past what was remembered; give it a fixed WITHIN clause, as long as the longest event"
     )]
     Forgotten(Duration),
+    #[error(
+        "its windows gave {0} results in one go; use a longer STEP or a nearer --until, or raise --max-memory"
+    )]
+    Backlog(usize),
     #[error("its update was refused: {0}")]
     Update(String),
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Usage {
+pub(crate) struct Usage {
     pub runs: usize,
     pub bytes: usize,
 }
 
 impl Limits {
+    /// Results wait in memory until they are taken, and a leap of the clock can close any number of windows.
+    pub(crate) fn check_backlog(&self, results: usize) -> Result<(), Stop> {
+        if results * size_of::<crate::results::Match>() > self.memory {
+            Err(Stop::Backlog(results))
+        } else {
+            Ok(())
+        }
+    }
+
     #[inline]
-    pub(super) fn check(&self, usage: Usage, key: impl FnOnce() -> String) -> Result<(), Stop> {
+    pub(crate) fn check(&self, usage: Usage, key: impl FnOnce() -> String) -> Result<(), Stop> {
         if usage.runs > self.runs {
             Err(Stop::Runs { limit: self.runs, key: key() })
         } else if usage.bytes > self.memory {

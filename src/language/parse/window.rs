@@ -1,0 +1,247 @@
+//! Window queries, in the spellings of RSP-QL, RSP4J, rsp-js and C-SPARQL.
+
+use super::clauses::{once, partition};
+use super::{head, loose_name};
+use crate::language::cursor::Cursor;
+use crate::language::lexer::{Kind, Token};
+use crate::language::sparql::{Selection, Sparql};
+use crate::language::syntax::{Emit, Extent, Head, Spanned, Window, Windowed};
+use crate::language::{Diagnostic, Result};
+use crate::model::Duration;
+
+/// The most closes that one event may be part of.
+const MOST_OVERLAP: i64 = 1_000_000;
+
+pub(super) const EMITS: [(&str, Emit); 3] =
+    [("RSTREAM", Emit::All), ("ISTREAM", Emit::New), ("DSTREAM", Emit::Gone)];
+
+/// Whether a query, from its head on, declares or reads a window and has no sequence.
+pub(super) fn is_windowed(mut cursor: Cursor<'_>) -> bool {
+    let has_sequence = cursor.rest().windows(2).any(|pair| pair[0].is("{") && pair[1].is("SEQ"));
+    let reads_window = cursor.rest().iter().any(|token| token.is("WINDOW"));
+    cursor.take_until(|token| token.is("["));
+    !has_sequence && (reads_window || !cursor.is_done())
+}
+
+pub(super) fn windowed(
+    cursor: &mut Cursor<'_>,
+    sparql: &mut Sparql<'_>,
+    mut emit: Option<Emit>,
+) -> Result<(Spanned<Head>, Windowed)> {
+    let first = cursor.peek();
+    let (head, selection) = if cursor.eat("SELECT") {
+        emit = cursor.eat_any(&EMITS).or(emit);
+        (
+            Head::SelectAll,
+            Selection::Written(
+                cursor.take_until(|token| token.is("FROM") || token.is("WHERE") || token.is("{")),
+            ),
+        )
+    } else if cursor.eat("ASK") {
+        (Head::SelectAll, Selection::Ask)
+    } else if cursor.eat("CONSTRUCT") {
+        emit = cursor.eat_any(&EMITS).or(emit);
+        let head = Head::Construct(sparql.template(cursor.group("{")?)?);
+        (head, Selection::Template(Vec::new()))
+    } else {
+        (head::head(cursor, sparql)?.value, Selection::Template(Vec::new()))
+    };
+    let selection = match selection {
+        Selection::Template(_) => Selection::Template(
+            head.templates()
+                .into_iter()
+                .flat_map(|template| template.spots.variables.clone())
+                .collect(),
+        ),
+        written => written,
+    };
+    let head = Spanned { value: head, span: cursor.since(first) };
+
+    let (mut windows, mut keyed, mut reports_empty) = (Vec::<Window>::new(), None, false);
+    while !cursor.eat("WHERE") && !cursor.peek().is("{") {
+        let keyword = cursor.peek();
+        if cursor.eat("FROM") {
+            windows.extend(window(cursor, sparql, &windows)?);
+        } else if cursor.eat("PARTITION") {
+            once(&mut keyed, partition(cursor, sparql)?.0, keyword)?;
+        } else if cursor.eat("REPORT") {
+            cursor.expect("EMPTY")?;
+            reports_empty = true;
+        } else {
+            return Err(cursor
+                .expected("a clause or WHERE")
+                .help("the clauses of a window query are FROM, PARTITION BY and REPORT EMPTY"));
+        }
+    }
+    if windows.is_empty() {
+        return Err(Diagnostic::error(
+            &head.span,
+            "this query has neither a window nor a sequence",
+        )
+        .help(
+            "declare a window before WHERE, like `FROM NAMED WINDOW :w ON :stream [RANGE PT1M]`",
+        ));
+    }
+
+    sparql.windows = Some(windows.iter().map(|window| window.name.clone()).collect());
+    let keys: Vec<_> =
+        keyed.iter().flat_map(|partition| &partition.keys).map(|key| key.value.clone()).collect();
+    let inside = cursor.group("{")?;
+    let body = sparql.select(selection, &keys, inside, cursor.take_until(|_| false))?;
+    Ok((
+        head,
+        Windowed {
+            windows,
+            emit: emit.unwrap_or(Emit::All),
+            partition: keyed,
+            reports_empty,
+            body,
+        },
+    ))
+}
+
+/// What follows `FROM`. A plain graph name means the knowledge, and is no window.
+fn window(
+    cursor: &mut Cursor<'_>,
+    sparql: &Sparql<'_>,
+    earlier: &[Window],
+) -> Result<Option<Window>> {
+    let is_named = cursor.eat("NAMED");
+    let (name, stream) = if cursor.eat("WINDOW") {
+        let name = loose_name(cursor, sparql)?;
+        cursor.expect("ON")?;
+        cursor.eat("STREAM");
+        (Some(name), loose_name(cursor, sparql)?)
+    } else if cursor.eat("STREAM") {
+        let stream = loose_name(cursor, sparql)?;
+        (is_named.then(|| stream.clone()), stream)
+    } else {
+        return loose_name(cursor, sparql).map(|_| None);
+    };
+    if let Some(name) = name
+        .as_ref()
+        .filter(|name| earlier.iter().any(|window| window.name.as_ref() == Some(&name.value)))
+    {
+        return Err(Diagnostic::error(&name.span, "another window already has this name")
+            .help("give each window a name of its own"));
+    }
+    if earlier.len() == 64 {
+        return Err(Diagnostic::error(&stream.span, "a query may have 64 windows at most")
+            .help("split it into queries that feed each other"));
+    }
+    let opener = cursor.peek();
+    let mut inside = cursor
+        .group("[")
+        .map_err(|error| error.help("give the window's extent, like `[RANGE PT1M STEP PT10S]`"))?;
+    let extent = extent(&mut inside)?;
+    inside.finish("`]`")?;
+    check(extent, cursor, opener)?;
+    Ok(Some(Window { name: name.map(|name| name.value), stream, extent }))
+}
+
+fn extent(cursor: &mut Cursor<'_>) -> Result<Extent> {
+    const UNITS: [(&str, bool); 5] = [
+        ("ELEMENTS", false),
+        ("ELEMENT", false),
+        ("EVENTS", false),
+        ("ITEM", false),
+        ("TRIPLES", true),
+    ];
+    if cursor.eat("SESSION") {
+        return Ok(Extent::Session(length(cursor)?));
+    }
+    if cursor.eat("FROM") {
+        let from = past(cursor)?;
+        cursor.expect("TO")?;
+        let to = past(cursor)?;
+        return Ok(Extent::Time {
+            from,
+            to,
+            step: step(cursor, length)?.unwrap_or(Duration(from.0 - to.0)),
+        });
+    }
+    let has_range = cursor.eat("RANGE");
+    let count = |cursor: &mut Cursor<'_>| {
+        cursor.eat_any(&UNITS);
+        let count = cursor.count("a whole number")?;
+        cursor.eat_any(&UNITS);
+        Ok(count)
+    };
+    let unit =
+        (0..2).find_map(|distance| UNITS.iter().find(|(word, _)| cursor.ahead(distance).is(word)));
+    match unit {
+        Some(&(_, of_triples)) => {
+            let size = count(cursor)?;
+            Ok(Extent::Count { size, step: step(cursor, count)?.unwrap_or(size), of_triples })
+        }
+        None if has_range => {
+            let from = length(cursor)?;
+            Ok(Extent::Time {
+                from,
+                to: Duration::ZERO,
+                step: step(cursor, length)?.unwrap_or(from),
+            })
+        }
+        None => Err(cursor.expected("RANGE, ELEMENTS, SESSION or FROM NOW")),
+    }
+}
+
+fn step<T>(
+    cursor: &mut Cursor<'_>,
+    amount: impl Fn(&mut Cursor<'_>) -> Result<T>,
+) -> Result<Option<T>> {
+    (!cursor.eat("TUMBLING") && (cursor.eat("STEP") || cursor.eat("SLIDE")))
+        .then(|| amount(cursor))
+        .transpose()
+}
+
+/// A duration, or a bare number of milliseconds.
+fn length(cursor: &mut Cursor<'_>) -> Result<Duration> {
+    let is_bare = cursor.ahead(1).kind != Kind::Word
+        || ["STEP", "SLIDE", "TUMBLING", "TO"].iter().any(|word| cursor.ahead(1).is(word));
+    match cursor.peek().text.parse::<i64>() {
+        Ok(milliseconds) if is_bare => {
+            cursor.next();
+            Ok(Duration(milliseconds.saturating_mul(1000)))
+        }
+        _ => cursor.duration(),
+    }
+}
+
+fn past(cursor: &mut Cursor<'_>) -> Result<Duration> {
+    cursor.expect("NOW")?;
+    if cursor.eat("-") { length(cursor) } else { Ok(Duration::ZERO) }
+}
+
+fn check(extent: Extent, cursor: &Cursor<'_>, opener: Token<'_>) -> Result<()> {
+    let error = |message: &str, help: &str| {
+        Err(Diagnostic::error(&cursor.since(opener), message).help(help))
+    };
+    let (size, step) = match extent {
+        Extent::Time { from, to, step } => (from.0 - to.0, step.0),
+        Extent::Count { size, step, .. } => (size.into(), step.into()),
+        Extent::Session(gap) => (gap.0, gap.0),
+    };
+    match extent {
+        _ if size <= 0 => error(
+            "this window has no range, so it could never hold an event",
+            "give it a length above zero; in FROM ... TO, the earlier time comes first",
+        ),
+        _ if step == 0 => error(
+            "a step of zero would never move the window",
+            "give it a step above zero, or none for a tumbling window",
+        ),
+        Extent::Time { from, .. } if from.0.max(step) > i64::MAX / 4 => {
+            error("this window is longer than time can be counted", "keep it under 70,000 years")
+        }
+        Extent::Time { .. } if step < 1000 => error(
+            "a step of less than a millisecond cannot be served",
+            "use a longer step, or `[ELEMENTS n STEP 1]` to close at every event",
+        ),
+        _ if size / step > MOST_OVERLAP => error(
+            "this step is so small that each event would be in more than a million closes",
+            "use a longer step; a bare number is milliseconds",
+        ),
+        _ => Ok(()),
+    }
+}
