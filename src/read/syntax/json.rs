@@ -17,10 +17,10 @@ pub(in crate::read) struct Record {
 impl Record {
     /// Its bytes, if a parser can take them safely.
     pub(in crate::read) fn text<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], String> {
-        if self.is_too_deep {
-            Err(Limit::Nesting.to_string())
-        } else {
-            Ok(&bytes[self.span.clone()])
+        match &bytes[self.span.clone()] {
+            _ if self.is_too_deep => Err(Limit::Nesting.to_string()),
+            [] => Err("the file ends before its array of records is closed".into()),
+            text => Ok(text),
         }
     }
 }
@@ -51,6 +51,8 @@ pub(in crate::read) struct Splitter {
     /// Those bytes, if they hold a JSON-LD context.
     opening: Option<Arc<[u8]>>,
     count: u64,
+    /// The arrays of records that have not been closed yet.
+    open_arrays: usize,
 }
 
 pub(in crate::read) struct Layout {
@@ -78,7 +80,8 @@ impl Splitter {
     /// is searched for an array of records.
     pub(super) fn new(head: &[u8], is_lines: bool, is_linked_data: bool) -> Self {
         let start = skip_gaps(head, 0);
-        let mut splitter = Self { state: State::Values, skip: 0, opening: None, count: 0 };
+        let mut splitter =
+            Self { state: State::Values, skip: 0, opening: None, count: 0, open_arrays: 0 };
         if head.get(start) == Some(&b'[') {
             return splitter;
         }
@@ -100,7 +103,7 @@ impl Splitter {
                 largest_array(head, start, 3).map(|span| span.start)
             }
         {
-            (splitter.state, splitter.skip) = (State::Items, array + 1);
+            (splitter.state, splitter.skip, splitter.open_arrays) = (State::Items, array + 1, 1);
             splitter.opening = is_linked_data.then(|| head[..=array].into());
         }
         splitter
@@ -119,7 +122,9 @@ impl Splitter {
             let start = skip_gaps(bytes, length);
             let (end, is_too_deep) = match (self.state, bytes.get(start)) {
                 (_, None) => break,
-                (State::Values, Some(b'[' | b']')) => {
+                (State::Values, Some(mark @ (b'[' | b']'))) => {
+                    self.open_arrays =
+                        self.open_arrays.saturating_add_signed(if *mark == b'[' { 1 } else { -1 });
                     length = start + 1;
                     continue;
                 }
@@ -154,7 +159,7 @@ impl Splitter {
             }
             length = bytes.len();
         } else if is_all
-            && self.state == State::Items
+            && self.open_arrays > 0
             && records.last().is_none_or(|last| value_end(bytes, last.span.start).is_some())
         {
             // The array was cut off between items; an empty record reports that.

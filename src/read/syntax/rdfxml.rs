@@ -7,7 +7,7 @@ use oxrdfxml::RdfXmlParser;
 use super::quads::Labels;
 use super::terms::Terms;
 use super::{BASE, count_lines};
-use crate::read::limits::{FREELY_UNPACKED_BYTES, Limit};
+use crate::read::limits::{FREELY_UNPACKED_BYTES, Limit, NESTING};
 use crate::read::piece::{Note, Piece};
 use crate::read::source::Chunk;
 
@@ -15,6 +15,9 @@ pub(super) fn parse(chunk: &Chunk, terms: &mut Terms, emit: &mut impl FnMut(Piec
     let (document, bytes) = (&chunk.document, &chunk.bytes[..]);
     if expanded_size(bytes) > (FREELY_UNPACKED_BYTES as usize / 4).max(8 * bytes.len()) {
         return emit(Piece::Rejected(document.reject(1, Limit::Entities, bytes).into()));
+    }
+    if is_too_deep(bytes) {
+        return emit(Piece::Rejected(document.reject(1, Limit::Nesting, bytes).into()));
     }
     let mut labels = Labels::new(&document.scope, 0, bytes);
     let mut parser =
@@ -36,6 +39,20 @@ pub(super) fn parse(chunk: &Chunk, terms: &mut Terms, emit: &mut impl FnMut(Piec
             }
         }
     }
+}
+
+/// Whether elements nest past the limit, where the parser's time grows with the square of the depth.
+fn is_too_deep(bytes: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    memchr::memchr2_iter(b'<', b'/', bytes).any(|at| {
+        match bytes[at..] {
+            [b'<', b'/', ..] | [b'/', b'>', ..] => depth = depth.saturating_sub(1),
+            [b'<', b'!' | b'?', ..] | [b'/', ..] => {}
+            _ => depth += 1,
+        }
+        // A level of RDF takes two elements, a node and a property.
+        depth > 2 * NESTING
+    })
 }
 
 /// How large the document is with its entities written out. Nested ones can make that gigabytes.

@@ -1,129 +1,15 @@
 //! TriG and Turtle, read a statement at a time: by [`Terse`] if it can, else by `oxttl`.
 
 use std::borrow::Cow;
-use std::fmt::Write;
-use std::sync::Arc;
 
-use memchr::memchr;
-use oxrdf::Quad;
-use oxttl::trig::{LowLevelTriGParser, TriGParser};
-
+use super::fallback::{Mistake, Parser, Prologue};
 use super::quads::{self, Labels};
 use super::statements::{self, Statement};
 use super::terms::{Invalid, Terms};
-use super::terse::{Buffers, Prefixes, Terse};
+use super::terse::{Buffers, Terse};
 use super::{BASE, count_lines};
 use crate::read::piece::{Block, Piece};
 use crate::read::source::Chunk;
-
-/// The prefixes and the base that are in force at some place.
-#[derive(Clone)]
-struct Prologue {
-    /// Lenient, since [`Terms`] validates each IRI once rather than at every use.
-    parser: TriGParser,
-    prefixes: Arc<Prefixes>,
-    text: Arc<str>,
-}
-
-impl Prologue {
-    fn of(parser: &LowLevelTriGParser) -> Self {
-        let mut prefixes: Vec<_> = parser.prefixes().collect();
-        prefixes.sort_unstable();
-        let mut prologue = Self::based_on(parser.base_iri().unwrap_or(BASE));
-        let (mut text, mut valid) = (prologue.text.to_string(), Prefixes::new());
-        for (name, iri) in prefixes {
-            if oxiri::Iri::parse(iri).is_ok() {
-                prologue.parser = prologue.parser.with_prefix(name, iri).unwrap_or_default();
-                valid.insert(format!("{name}:").into(), iri.into());
-                _ = writeln!(text, "PREFIX {name}: <{iri}>");
-            }
-        }
-        Self { text: text.into(), prefixes: valid.into(), ..prologue }
-    }
-
-    fn based_on(base: &str) -> Self {
-        Self {
-            parser: TriGParser::new().lenient().with_base_iri(base).unwrap_or_default(),
-            prefixes: Arc::default(),
-            text: if base == BASE { "".into() } else { format!("BASE <{base}>\n").into() },
-        }
-    }
-}
-
-/// A parser that is fed whole statements, and starts afresh after a wrong one.
-struct Parser {
-    inner: LowLevelTriGParser,
-    /// `None` since a directive has changed it.
-    prologue: Option<Prologue>,
-    quads: Vec<Quad>,
-    bytes_fed: u64,
-}
-
-/// What is wrong with a statement, and how far into it.
-struct Mistake {
-    reason: String,
-    at: usize,
-}
-
-impl From<String> for Mistake {
-    fn from(reason: String) -> Self {
-        Self { reason, at: 0 }
-    }
-}
-
-impl Parser {
-    fn new(prologue: Prologue) -> Self {
-        let inner = prologue.parser.clone().low_level();
-        Self { inner, prologue: Some(prologue), quads: Vec::new(), bytes_fed: 0 }
-    }
-
-    fn prologue(&mut self) -> &Prologue {
-        self.prologue.get_or_insert_with(|| Prologue::of(&self.inner))
-    }
-
-    /// Leaves the quads of a statement in `self.quads`.
-    fn feed(&mut self, text: &[u8]) -> Result<(), Mistake> {
-        // A broken escape can swallow a closing quote and leave the lexer waiting in silence.
-        // So after any escape, a quad of our own must come out.
-        let is_probed = memchr(b'\\', text).is_some();
-        let ending: &[u8] = if is_probed { b"\n<x:s> <x:p> <x:o> .\n" } else { b"\n" };
-        self.inner.extend_from_slice(text);
-        self.inner.extend_from_slice(ending);
-        let outcome = self.drain(text.len(), is_probed);
-        self.bytes_fed += (text.len() + ending.len()) as u64;
-        if outcome.is_err() {
-            *self = Self::new(self.prologue().clone());
-        }
-        outcome
-    }
-
-    fn drain(&mut self, length: usize, is_probed: bool) -> Result<(), Mistake> {
-        self.quads.clear();
-        while let Some(quad) = self.inner.parse_next() {
-            self.quads.push(quad.map_err(|error| {
-                Mistake {
-                    reason: error.message().into(),
-                    at: length
-                        .min(error.location().start.offset.saturating_sub(self.bytes_fed) as usize),
-                }
-            })?);
-        }
-        if is_probed && self.quads.pop().is_none_or(|quad| quad.predicate != "x:p") {
-            return Err("an escape is incomplete".to_owned().into());
-        }
-        Ok(())
-    }
-
-    fn statement(&mut self, statement: &Statement, bytes: &[u8]) -> Result<(), Mistake> {
-        if let Some(flaw) = statement.flaw {
-            return Err(flaw.to_string().into());
-        }
-        if statement.is_directive {
-            self.prologue = None;
-        }
-        self.feed(&bytes[statement.span.clone()])
-    }
-}
 
 /// Cuts between statements, and follows the directives on the way.
 pub(in crate::read) struct Splitter {
@@ -213,7 +99,7 @@ impl Reader<'_> {
         (statement.flaw.is_none() && !statement.is_directive).then_some(())?;
         let terse = Terse {
             rest: simdutf8::basic::from_utf8(&self.chunk.bytes[statement.span.clone()]).ok()?,
-            prefixes: &self.parser.prologue().prefixes,
+            prefixes: &self.parser.prefixes,
             terms: self.terms,
             buffers: &mut self.buffers,
             scope: &self.scope,

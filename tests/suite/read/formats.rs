@@ -94,6 +94,7 @@ fn rdf_xml() {
         .collect();
     let batch = read(document(&format!("<!DOCTYPE r [<!ENTITY e0 \"ha\">{laughs}]>"), "2"));
     assert!(reasons(&batch)[0].contains("entities"));
+    assert!(reasons(&read(document("", &"<R><v>".repeat(99))))[0].contains("nesting"));
 }
 
 #[test]

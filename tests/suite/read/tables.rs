@@ -85,6 +85,15 @@ fn json_records_lie_in_lines_or_arrays() {
 }
 
 #[test]
+fn an_array_that_was_cut_off_is_reported() {
+    for text in [r#"[{"read_at": "2026-01-01"},"#, r#"{"rows": [{"read_at": "2026-01-01"}"#] {
+        let batch = read(Format::Json, text, &options(MAPPING)).unwrap();
+        assert_eq!(batch.events.len(), 1);
+        assert!(reasons(&batch)[0].contains("ends before its array"), "{text}");
+    }
+}
+
+#[test]
 fn the_file_and_the_row_are_variables_and_filters_drop_rows() {
     let mapping = "CONSTRUCT { ?row sosa:resultTime ?column1 ; :from ?file ; :n ?rownum }
         WHERE { FILTER(?column2 != 'skip') BIND(IRI(CONCAT('http://e.org/', ?column2)) AS ?row) }";
