@@ -1,10 +1,11 @@
 //! Benchmarks of each stage, as one program so that they link once.
 #![allow(missing_docs, reason = "criterion's macros make public items")]
 
+mod archive;
 mod read;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-criterion::criterion_group!(stages, read::bench);
+criterion::criterion_group!(stages, read::bench, archive::bench);
 criterion::criterion_main!(stages);

@@ -116,7 +116,7 @@ impl Session {
         let was_interrupted = interrupted.is_some();
         let interrupted = interrupted.filter(|saved| saved.setup == setup && !options.drops_open);
         if interrupted.is_none() {
-            archive.flush_or_discard()?;
+            archive.clear_up()?;
         }
         let began_at = archive.sequences();
         let mut recorder = Recorder::new(archive, options.policy.clone(), engine)?;

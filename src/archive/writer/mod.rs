@@ -85,7 +85,7 @@ impl Archive {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         Catalog::open(folder.as_ref())?;
         let mut archive = Self::create(folder)?;
-        archive.flush_or_discard()?;
+        archive.clear_up()?;
         Ok(archive)
     }
 
@@ -156,15 +156,15 @@ impl Archive {
         })
     }
 
-    /// Clears up after the last writer: drops what it staged, or puts its recent records in a segment.
-    pub(super) fn flush_or_discard(&mut self) -> Result<()> {
-        if self.counters != self.published {
-            self.discard_staged()
-        } else if self.recent != [None; 2] {
-            self.flush()
-        } else {
-            Ok(())
+    /// Clears up after the last writer: puts its recent records in a segment, or drops its unfinished run.
+    pub(super) fn clear_up(&mut self) -> Result<()> {
+        if self.recent != [None; 2] {
+            self.flush()?;
         }
+        if self.counters != self.published || self.state(INTERRUPTED)?.is_some() {
+            self.discard_staged()?;
+        }
+        Ok(())
     }
 
     /// Drops all that was added since the last commit, with the checkpoint of the run that added it.

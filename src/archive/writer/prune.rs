@@ -145,7 +145,8 @@ impl Archive {
         if touched.is_empty() {
             return Ok(());
         }
-        self.commit(&[(checkpoint::FINISHED, None)])?;
+        // Input whose records are gone may be archived again.
+        self.guarded(|this| this.publish(Vec::new(), &[], &[(checkpoint::FINISHED, None)]))?;
         self.register = None;
         pruned.spared = 0;
         self.rewrite_blocks(&touched, |rewrite, block| {
