@@ -78,7 +78,8 @@ pub fn bench(criterion: &mut Criterion) {
         let text = format!(
             "PREFIX : <http://example.org/> PREFIX xsd: <http://www.w3.org/2001/XMLSchema#> {text}"
         );
-        let query = Query::parse(&text, &Functions::default()).unwrap();
+        let query =
+            Query::parse(&fyke::QueryText::new(label, text), &Functions::default()).unwrap();
         let take = |answer: fyke::archive::Answer<'_>| {
             black_box(answer);
             ControlFlow::Continue(())

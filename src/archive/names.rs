@@ -18,9 +18,9 @@ const ENTRY: usize = size_of::<Entry>();
 /// How many entries one look-up in a file reads.
 const PAGE: usize = 128;
 /// Just under the load at which the table would double.
-pub(super) const IN_MEMORY: usize = 900_000;
+pub(super) const IN_MEMORY: usize = 1_800_000;
 /// The words of a filter that spares most look-ups in the files, per entry held in memory.
-const FILTER_WORDS: usize = 4;
+const FILTER_WORDS: usize = 2;
 
 pub(super) struct Names {
     folder: PathBuf,

@@ -64,7 +64,7 @@ impl Packer {
         if self.encoding.is_full() {
             self.encoded.extend(self.encoding.finish().transpose()?);
         }
-        self.encoding.start(move || segment::encode(kind, &records));
+        self.encoding.start(move || segment::encode(kind, records));
         Ok(())
     }
 

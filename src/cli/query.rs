@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use fyke::archive::{Answer, Form, Limits, Query, QueryError, Snapshot};
 use fyke::model::Duration;
 use fyke::output::{Format, Writer, write_boolean};
-use fyke::plan::Functions;
+use fyke::{Functions, QueryText};
 use miette::{IntoDiagnostic, WrapErr, miette};
 
 use crate::output::OutputArgs;
@@ -43,14 +43,14 @@ pub struct Ask {
 impl Ask {
     pub fn run(self) -> miette::Result<ExitCode> {
         let started = Instant::now();
-        let query = Query::parse(&self.text()?, &Functions::default()).into_diagnostic()?;
+        let query = Query::parse(&self.text()?, &Functions::default()).map_err(explained)?;
         let snapshot = Snapshot::open(&self.archive).into_diagnostic()?;
         let limits = Limits {
             memory: self.max_memory.as_u64(),
             time: std::time::Duration::from_micros(self.timeout.0.unsigned_abs()),
         };
         let failed = |error| self.output.error(error);
-        let (sink, prefixes) = (self.output.sink()?, &[]);
+        let (sink, prefixes) = (self.output.sink()?, query.prefixes());
         let (mut writer, sink) = match query.form() {
             Form::Select(columns) => (
                 Some(
@@ -95,13 +95,13 @@ impl Ask {
         })
     }
 
-    fn text(&self) -> miette::Result<String> {
+    fn text(&self) -> miette::Result<QueryText> {
         let Some(path) = &self.file else {
             let text = self.sparql.clone().unwrap_or_default();
             if std::path::Path::new(&text).is_file() {
                 miette::bail!("{text} is a file and not a query; write --file {text}");
             }
-            return Ok(text);
+            return Ok(QueryText::new("query", text));
         };
         let read = || {
             let file: Box<dyn Read> = if path.as_os_str() == "-" {
@@ -109,7 +109,9 @@ impl Ask {
             } else {
                 Box::new(std::fs::File::open(path)?)
             };
-            io::read_to_string(file)
+            // Anything longer is refused as too long.
+            io::read_to_string(file.take(1 << 22))
+                .map(|text| QueryText::new(path.to_string_lossy(), text))
         };
         read().into_diagnostic().wrap_err_with(|| format!("cannot read {}", path.display()))
     }
@@ -119,6 +121,7 @@ fn explained(error: QueryError) -> miette::Report {
     let option = match error {
         QueryError::Time(_) => "--timeout",
         QueryError::Memory(_) => "--max-memory",
+        QueryError::Syntax(mistake) => return mistake.into(),
         _ => return miette::Report::from_err(error),
     };
     miette!(help = format!("narrow the query, for instance by time, or raise {option}"), "{error}")

@@ -17,7 +17,7 @@ pub use self::lexer::check_size;
 pub use self::parse::parse;
 pub use self::pretty::Printer;
 pub use self::reference::{Reference, Relation};
-#[allow(unused_imports, reason = "for queries over the archive")]
+#[cfg_attr(not(feature = "archive"), allow(unused_imports))]
 pub use self::sparql::parse_sparql;
 
 /// The result of a step of compilation.

@@ -4,6 +4,7 @@
 //! needs: when to commit, and how to go on after a stop. [`Replay`] feeds an engine from an archive.
 
 pub(super) mod checkpoint;
+mod options;
 mod policy;
 mod recorder;
 mod replay;
@@ -12,10 +13,11 @@ mod session;
 mod tests;
 
 pub use self::checkpoint::Marked;
+pub use self::options::{Beginning, Found, Pace, SessionOptions};
 pub use self::policy::{Level, Policy, PolicyError};
 pub use self::recorder::{Added, Recorder};
 pub use self::replay::{Caveat, Replay};
-pub use self::session::{Beginning, Found, Pace, Session, SessionOptions};
+pub use self::session::Session;
 use super::{ArchiveError, QueryError};
 use crate::model::Time;
 use crate::order::FeedError;

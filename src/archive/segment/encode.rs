@@ -1,10 +1,8 @@
 //! Turns records into the column chunks of a row group. This does no I/O, so it runs on any thread.
 
 use std::borrow::Cow;
-use std::hash::Hash;
 
 use bytes::Bytes;
-use hashbrown::HashMap;
 use parquet::column::page::PageWriter;
 use parquet::column::writer::{ColumnCloseResult, get_column_writer, get_typed_column_writer};
 use parquet::data_type::{BoolType, DataType, Int32Type, Int64Type};
@@ -12,13 +10,14 @@ use parquet::errors::Result;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::columns::{Columns, Levels, Numbered};
 use super::dictionary::{Spelled, of_indexes, of_texts};
 use super::filter::{self, Key, Place};
 use super::schema::{Column, PROPERTIES, SCHEMA};
 use super::summary::{Streams, Summary, streams};
 use crate::archive::record::{Kind, Record};
 use crate::archive::text::split;
-use crate::model::{Term, Triple};
+use crate::model::Term;
 
 /// A block that is ready to be copied into a segment.
 pub(in crate::archive) struct Encoded {
@@ -30,37 +29,24 @@ pub(in crate::archive) struct Encoded {
     pub(super) filter: Bytes,
 }
 
-pub(in crate::archive) fn encode(kind: Kind, records: &[Record]) -> Result<Encoded> {
+pub(in crate::archive) fn encode(kind: Kind, records: Vec<Record>) -> Result<Encoded> {
+    let (mut columns, mut summary, streams) =
+        (Columns::default(), Summary::empty(kind), streams(&records));
+    // A block is larger than a core's cache, so each record is visited once and freed at once.
+    for record in records {
+        summary.add_record(&record);
+        columns.add(&record);
+    }
+    summary.add_objects(&columns.objects.distinct);
     let mut out = Encoder { data: TrackedWrite::new(Vec::new()), columns: vec![], keys: vec![] };
-    out.records(kind, records)?;
-    out.triples(records)?;
-    out.links(records)?;
+    out.all(kind, &columns)?;
     Ok(Encoded {
-        summary: Summary::of(kind, records),
-        streams: streams(records),
+        summary,
+        streams,
         data: super::decode::Window { offset: 0, bytes: out.data.into_inner()?.into() },
         columns: out.columns,
         filter: filter::build(&out.keys).into(),
     })
-}
-
-/// Parquet's way to say which rows the values of a column belong to.
-#[derive(Default)]
-struct Levels {
-    definition: Option<Vec<i16>>,
-    repetition: Option<Vec<i16>>,
-}
-
-impl Levels {
-    fn of_lists(lengths: impl Iterator<Item = usize>) -> Self {
-        let (mut definition, mut repetition) = (Vec::new(), Vec::new());
-        for length in lengths {
-            definition.resize(definition.len() + length.max(1), (length > 0).into());
-            repetition.push(0);
-            repetition.resize(definition.len(), 1);
-        }
-        Self { definition: Some(definition), repetition: Some(repetition) }
-    }
 }
 
 /// Columns must be written in the order of the schema.
@@ -71,69 +57,43 @@ struct Encoder {
 }
 
 impl Encoder {
-    fn records(&mut self, kind: Kind, records: &[Record]) -> Result<()> {
+    fn all(&mut self, kind: Kind, all: &Columns) -> Result<()> {
         let flat = &Levels::default();
-        let each = || records.iter();
-        let numbers = |of: fn(&Record) -> i64| each().map(of).collect::<Vec<_>>();
-        self.texts(Column::Kind, &[kind.name().into()], &vec![0; records.len()], flat)?;
-        self.column::<Int64Type>(Column::Sequence, &numbers(|r| r.sequence as i64), flat)?;
-        self.terms(Column::Name, Place::Name, each().map(|record| &record.name), flat)?;
+        self.texts(Column::Kind, &[kind.name().into()], &vec![0; all.sequences.len()], flat)?;
+        self.column::<Int64Type>(Column::Sequence, &all.sequences, flat)?;
+        self.terms(Column::Name, Place::Name, &all.names, flat)?;
+        self.terms(Column::GivenName, Place::Description, &all.given_names, &all.renamed)?;
+        self.terms(Column::Stream, Place::Description, &all.streams, flat)?;
+        self.column::<Int64Type>(Column::Start, &all.starts, flat)?;
+        self.column::<Int64Type>(Column::End, &all.ends, flat)?;
+        self.column::<Int32Type>(Column::Digest, &all.digests, flat)?;
 
-        let renamed = each().map(|record| record.given_name().is_some().into()).collect();
-        let renamed = &Levels { definition: Some(renamed), repetition: None };
-        let given_names = each().filter_map(Record::given_name);
-        self.terms(Column::GivenName, Place::Description, given_names, renamed)?;
-        self.terms(Column::Stream, Place::Description, each().map(|r| &r.event.stream), flat)?;
-        self.column::<Int64Type>(Column::Start, &numbers(|r| r.event.interval.start.0), flat)?;
-        self.column::<Int64Type>(Column::End, &numbers(|r| r.event.interval.end.0), flat)?;
-        let digests: Vec<_> = each().map(|record| record.digest as i32).collect();
-        self.column::<Int32Type>(Column::Digest, &digests, flat)
+        self.terms(Column::Subject, Place::Subject, &all.subjects, &all.triples)?;
+        self.terms(Column::Predicate, Place::Predicate, &all.predicates, &all.triples)?;
+        let mut types = Numbered::default();
+        for kind in self.terms(Column::Object, Place::Object, &all.objects, &all.triples)? {
+            types.add(&kind);
+        }
+        let indexes = all.objects.indexes.iter().map(|&object| types.indexes[object as usize]);
+        self.texts(Column::Type, &types.distinct, &indexes.collect::<Vec<_>>(), &all.triples)?;
+        self.column::<BoolType>(Column::Inferred, &all.inferred, &all.triples)?;
+
+        self.terms(Column::Step, Place::Description, &all.steps, &all.links)?;
+        self.terms(Column::Taken, Place::Description, &all.taken, &all.links).map(drop)
     }
 
-    fn triples(&mut self, records: &[Record]) -> Result<()> {
-        let levels = &Levels::of_lists(records.iter().map(|record| record.event.triples().len()));
-        let triples: Vec<&Triple> = records.iter().flat_map(|r| r.event.triples()).collect();
-        let each = || triples.iter();
-        self.terms(Column::Subject, Place::Subject, each().map(|t| &t.subject), levels)?;
-        self.terms(Column::Predicate, Place::Predicate, each().map(|t| &t.predicate), levels)?;
-        let (types, objects) =
-            self.terms(Column::Object, Place::Object, each().map(|t| &t.object), levels)?;
-        let (types, type_of) = numbered(types.iter().map(|kind| &**kind));
-        let indexes: Vec<i32> = objects.iter().map(|&object| type_of[object as usize]).collect();
-        self.texts(
-            Column::Type,
-            &types.into_iter().map(Cow::from).collect::<Vec<_>>(),
-            &indexes,
-            levels,
-        )?;
-        let inferred = records.iter().flat_map(|Record { event, .. }| {
-            (0..event.triples().len()).map(|index| index >= event.asserted().len())
-        });
-        self.column::<BoolType>(Column::Inferred, &inferred.collect::<Vec<_>>(), levels)
-    }
-
-    fn links(&mut self, records: &[Record]) -> Result<()> {
-        let levels = &Levels::of_lists(records.iter().map(|record| record.took.len()));
-        let each = || records.iter().flat_map(|record| &record.took);
-        self.terms(Column::Step, Place::Description, each().map(|link| &link.step), levels)?;
-        self.terms(Column::Taken, Place::Description, each().map(|link| &link.event), levels)?;
-        Ok(())
-    }
-
-    /// Writes the terms' text, and adds them to the filter. Gives the type of each distinct
-    /// one, and the index of each among those.
+    /// Writes the terms' text, and adds them to the filter. Gives the type of each distinct one.
     fn terms<'a>(
         &mut self,
         column: Column,
         place: Place,
-        terms: impl Iterator<Item = &'a Term>,
+        terms: &'a Numbered<Term>,
         levels: &Levels,
-    ) -> Result<(Vec<Cow<'a, str>>, Vec<i32>)> {
-        let (distinct, indexes) = numbered(terms);
-        self.keys.extend(distinct.iter().map(|term| Key::new(place, term)));
-        let (texts, types): (Vec<_>, _) = distinct.into_iter().map(split).unzip();
-        self.texts(column, &texts, &indexes, levels)?;
-        Ok((types, indexes))
+    ) -> Result<Vec<Cow<'a, str>>> {
+        self.keys.extend(terms.distinct.iter().map(|term| Key::new(place, term)));
+        let (texts, types): (Vec<_>, _) = terms.distinct.iter().map(split).unzip();
+        self.texts(column, &texts, &terms.indexes, levels)?;
+        Ok(types)
     }
 
     fn texts(
@@ -172,23 +132,8 @@ fn write<T: DataType>(
 ) -> Result<ColumnCloseResult> {
     let mut writer =
         get_typed_column_writer::<T>(get_column_writer(column, PROPERTIES.clone(), pages));
-    writer.write_batch(values, levels.definition.as_deref(), levels.repetition.as_deref())?;
+    let [definition, repetition] = [&levels.definition, &levels.repetition]
+        .map(|all| Some(&all[..]).filter(|all| !all.is_empty()));
+    writer.write_batch(values, definition, repetition)?;
     writer.close()
-}
-
-/// The distinct values of a sequence, and the sequence as indexes into them.
-fn numbered<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<i32>) {
-    let (mut distinct, mut numbers, mut last) = (Vec::new(), HashMap::new(), None);
-    let number = |value: T| match last {
-        Some((same, number)) if same == value => number,
-        _ => {
-            let number = *numbers.entry(value).or_insert_with(|| {
-                distinct.push(value);
-                distinct.len() as i32 - 1
-            });
-            last.insert((value, number)).1
-        }
-    };
-    let indexes = values.map(number).collect();
-    (distinct, indexes)
 }

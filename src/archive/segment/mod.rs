@@ -1,5 +1,6 @@
 //! Segments: immutable Parquet files, with a row group and a Bloom filter for each block of records.
 
+mod columns;
 mod decode;
 mod dictionary;
 mod encode;

@@ -70,24 +70,30 @@ pub(in crate::archive) struct Summary {
 
 impl Summary {
     pub(in crate::archive) fn of(kind: Kind, records: &[Record]) -> Self {
-        let mut summary = Self {
-            kind,
-            records: records.len() as u64,
-            triples: 0,
-            last_sequence: 0,
-            starts: Span::NONE,
-            ends: Span::NONE,
-            times: Span::NONE,
-        };
-        for Record { sequence, event, .. } in records {
-            summary.triples += event.triples().len() as u64;
-            summary.last_sequence = summary.last_sequence.max(*sequence);
-            summary.starts = summary.starts.hull(Span::at(event.interval.start));
-            summary.ends = summary.ends.hull(Span::at(event.interval.end));
-            let times = event.triples().iter().map(|triple| Span::of_object(&triple.object));
-            summary.times = times.fold(summary.times, Span::hull);
+        let mut summary = Self::empty(kind);
+        for record in records {
+            summary.add_record(record);
+            summary.add_objects(record.event.triples().iter().map(|triple| &triple.object));
         }
         summary
+    }
+
+    pub(super) fn empty(kind: Kind) -> Self {
+        let [starts, ends, times] = [Span::NONE; 3];
+        Self { kind, records: 0, triples: 0, last_sequence: 0, starts, ends, times }
+    }
+
+    /// Counts a record, but for its objects.
+    pub(super) fn add_record(&mut self, Record { sequence, event, .. }: &Record) {
+        self.records += 1;
+        self.triples += event.triples().len() as u64;
+        self.last_sequence = self.last_sequence.max(*sequence);
+        self.starts = self.starts.hull(Span::at(event.interval.start));
+        self.ends = self.ends.hull(Span::at(event.interval.end));
+    }
+
+    pub(super) fn add_objects<'a>(&mut self, objects: impl IntoIterator<Item = &'a Term>) {
+        self.times = objects.into_iter().map(Span::of_object).fold(self.times, Span::hull);
     }
 
     /// Roughly the sum of the records' weights.

@@ -23,6 +23,7 @@ use super::segment::Projection;
 use super::{ArchiveError, Snapshot};
 use crate::model::{Term, Time, Triple};
 use crate::plan::{Functions, Plan, PlanError, STOP, Scope};
+use crate::{Diagnostic, QueryText};
 
 /// A SPARQL 1.1 query.
 pub struct Query {
@@ -32,6 +33,7 @@ pub struct Query {
     from: Option<Clauses>,
     base: Option<Iri<String>>,
     functions: Functions,
+    prefixes: Vec<(String, String)>,
 }
 
 /// The graphs of `FROM` and `FROM NAMED`.
@@ -75,12 +77,9 @@ pub struct Statistics {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum QueryError {
-    /// It is not SPARQL.
+    /// It is not SPARQL, or is too large.
     #[error(transparent)]
-    Syntax(#[from] spargebra::SparqlSyntaxError),
-    /// It is too long or too deep.
-    #[error(transparent)]
-    Size(#[from] crate::Diagnostic),
+    Syntax(#[from] Diagnostic),
     /// It calls what does not exist.
     #[error(transparent)]
     Plan(#[from] PlanError),
@@ -97,14 +96,9 @@ pub enum QueryError {
 
 impl Query {
     /// Reads a query that may call these functions. The prefix `fyke:` is declared already.
-    pub fn parse(text: &str, functions: &Functions) -> Result<Self, QueryError> {
-        crate::language::check_size(text)
-            .map_err(|error| error.within(&crate::QueryText::new("the query", text)))?;
-        Self::new(functions.parser().parse_query(text)?, functions)
-    }
-
-    fn new(query: spargebra::Query, functions: &Functions) -> Result<Self, QueryError> {
+    pub fn parse(text: &QueryText, functions: &Functions) -> Result<Self, QueryError> {
         use spargebra::Query::{Ask, Construct, Describe, Select};
+        let (query, prologue) = crate::language::parse_sparql(text, functions)?;
         let (form, template, pattern, dataset, base) = match query {
             Select { pattern, dataset, base_iri } => {
                 let mut columns = Vec::new();
@@ -120,8 +114,15 @@ impl Query {
             }
         };
         Plan::compile(&pattern, Scope::new(functions))?;
-        let query =
-            Self { form, pattern, template, from: None, base, functions: functions.clone() };
+        let query = Self {
+            form,
+            pattern,
+            template,
+            from: None,
+            base,
+            functions: functions.clone(),
+            prefixes: prologue.prefixes,
+        };
         let terms = |names: &[NamedNode]| names.iter().map(Term::from).collect();
         Ok(match dataset {
             Some(from) => {
@@ -145,6 +146,11 @@ impl Query {
     /// What kind of answer it has.
     pub fn form(&self) -> &Form {
         &self.form
+    }
+
+    /// The prefixes that it declares, and their IRIs.
+    pub fn prefixes(&self) -> &[(String, String)] {
+        &self.prefixes
     }
 
     /// Hands the answer to `each` piece by piece, until that says to stop.

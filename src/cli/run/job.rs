@@ -137,6 +137,10 @@ impl<'a> Job<'a> {
     pub fn engine(&mut self) -> miette::Result<Engine> {
         let mut engine = Engine::new(self.settings.clone());
         self.args.queries.register(&mut engine, !std::mem::replace(&mut self.has_warned, true))?;
+        // In a replay, the archive may have a stream that no query here produces.
+        if self.replay.is_none() {
+            engine.check_streams()?;
+        }
         Ok(engine)
     }
 

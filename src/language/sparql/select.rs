@@ -75,7 +75,7 @@ fn in_template(spots: &[Spanned<Variable>], variable: &Variable) -> Diagnostic {
 }
 
 /// Parses plain SPARQL, with Fyke's durations and extra aggregates, and its pointed messages.
-#[allow(dead_code, reason = "for queries over the archive")]
+#[cfg_attr(not(feature = "archive"), allow(dead_code))]
 pub fn parse_sparql(text: &QueryText, functions: &Functions) -> Result<(Query, Prologue)> {
     let parse = || {
         let tokens = lex(text.text())?;

@@ -58,7 +58,8 @@ fn readings(folder: &Path, count: i64) -> Archive {
 }
 
 fn query(text: &str) -> Query {
-    Query::parse(&format!("{PROLOGUE} {text}"), &Functions::default()).unwrap()
+    Query::parse(&fyke::QueryText::new("test", format!("{PROLOGUE} {text}")), &Functions::default())
+        .unwrap()
 }
 
 /// The answer as rows. A boolean is one cell, and a triple three.

@@ -167,7 +167,8 @@ impl Case {
                 .unwrap();
         }
         archive.close().unwrap();
-        let mut query = Query::parse(&self.text, &Functions::default()).ok()?;
+        let mut query =
+            Query::parse(&fyke::QueryText::new("case", &self.text), &Functions::default()).ok()?;
         if !self.has_from && (!self.graphs.is_empty() || self.text.to_uppercase().contains("GRAPH"))
         {
             let names = self.graphs.iter().map(|(name, _)| name.clone()).collect();

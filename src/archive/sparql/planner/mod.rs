@@ -5,6 +5,7 @@
 //! would run more than once becomes a table.
 
 mod bounds;
+mod estimate;
 mod join;
 mod order;
 mod prune;
