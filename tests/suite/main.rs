@@ -2,4 +2,5 @@
 
 mod archive;
 mod enrich;
+mod patterns;
 mod read;

@@ -1,0 +1,8 @@
+//! Pattern queries.
+
+mod model;
+mod moves;
+mod properties;
+mod random;
+mod reference;
+mod text;
