@@ -103,7 +103,7 @@ pub fn rewrite(
         activation: head::activation(&roles, &mut layout, planner)?,
         returns: returns.collect::<Result<_>>()?,
         key: roles.key.iter().map(|variable| layout.slot(variable)).collect(),
-        identity: roles.shared.iter().map(|variable| layout.origin(variable)).collect(),
+        identity: roles.identity.iter().map(|variable| layout.origin(variable)).collect(),
         routing: layout.routing.len(),
         variables: layout.into_variables(),
         automaton,

@@ -27,6 +27,8 @@ pub(super) struct Roles<'a> {
     pub key: Vec<Variable>,
     /// The variables that are read outside the step that binds them, or through `PREV`.
     pub shared: Variables,
+    /// Those of them that tell matches apart: a step's own `PREV` is no use outside it.
+    pub identity: Variables,
 }
 
 impl<'a> Roles<'a> {
@@ -63,9 +65,13 @@ impl<'a> Roles<'a> {
             fixed: Variables::new(),
             key: Vec::new(),
             shared: Variables::new(),
+            identity: Variables::new(),
         };
         roles.fix();
-        roles.shared = roles.find_shared(query);
+        roles.identity = roles.used_outside(query);
+        let previous = (0..roles.steps.len()).flat_map(|step| roles.reads(step));
+        let previous: Variables = previous.map(|variable| subject(&variable)).collect();
+        roles.shared = &(&previous & &roles.values()) | &roles.identity;
         roles
     }
 
@@ -100,8 +106,12 @@ impl<'a> Roles<'a> {
         self.fixed.extend(self.key.iter().cloned());
     }
 
-    fn find_shared(&self, query: &Query) -> Variables {
-        let by_steps = (0..self.steps.len()).flat_map(|step| self.reads(step));
+    fn used_outside(&self, query: &Query) -> Variables {
+        let by_steps = (0..self.steps.len()).flat_map(|step| {
+            let is_foreign =
+                move |variable: &Variable| self.providers(variable) != Steps::only(step);
+            self.reads(step).into_iter().filter(is_foreign)
+        });
         let by_head = match &query.head.value {
             Head::SelectAll => self.values(),
             Head::Select(columns) => columns
