@@ -2,10 +2,13 @@
 #![allow(missing_docs, reason = "criterion's macros make public items")]
 
 mod archive;
+mod patterns;
 mod read;
+mod workload;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 criterion::criterion_group!(stages, read::bench, archive::bench);
+criterion::criterion_group!(stages, read::bench, patterns::bench);
 criterion::criterion_main!(stages);

@@ -28,7 +28,7 @@ pub(super) struct Scratch {
     touched: Vec<usize>,
     ways: Vec<Way>,
     /// Grown runs that may have become equal to one another.
-    twins: Vec<Run>,
+    pub twins: Vec<Run>,
 }
 
 /// The event at hand.
@@ -48,10 +48,13 @@ impl Shard {
         position: u64,
         route: u64,
         arrival: &Arrival,
+        may_start: bool,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
         let current = Current { context, position, route, arrival };
         // The runs are listed first, so that none takes the event twice.
+        let were = (context.program.has_episodes && may_start)
+            .then(|| self.count_open(context.program, route));
         self.find_runs(context.program, route, arrival);
         for index in 0..self.scratch.touched.len() {
             self.offer(current, self.scratch.touched[index])?;
@@ -63,12 +66,17 @@ impl Shard {
                 self.check(context, position, Time::MIN, elsewhere)?;
             }
         }
-        self.start(current)?;
+        let is_postponed = context.program.has_episodes
+            && self.postpones(context.program, position, route, arrival, were);
+        if may_start && !is_postponed {
+            self.start(current)?;
+        }
         self.settle_twins(current)
     }
 
     #[inline]
     fn find_runs(&mut self, program: &Program, route: u64, arrival: &Arrival) {
+        let (key_route, route) = (route, route.wrapping_add(self.episodes.shift));
         let Scratch { buckets, touched, .. } = &mut self.scratch;
         buckets.clear();
         touched.clear();
@@ -89,7 +97,7 @@ impl Shard {
                             return touched.extend(
                                 self.runs
                                     .iter()
-                                    .filter(|(_, run)| run.route == route)
+                                    .filter(|(_, run)| run.route == key_route)
                                     .map(|(id, _)| id),
                             );
                         }
@@ -275,11 +283,12 @@ impl Shard {
     ) -> Result<(), Stop> {
         let Some(run) = self.conclude(context, run)? else { return Ok(()) };
         let program = context.program;
-        let id = program.class_of[run.state as usize];
+        let (id, route) =
+            (program.class_of[run.state as usize], run.route.wrapping_add(self.episodes.shift));
         let values =
             program.classes[id].equalities.iter().map(|equality| &run.values[equality.slot]);
-        let bucket = runs::bucket(id, &program.classes[id], run.route, values)
-            .unwrap_or(runs::general_bucket(id, run.route));
+        let bucket = runs::bucket(id, &program.classes[id], route, values)
+            .unwrap_or(runs::general_bucket(id, route));
         let (deadline, is_awaited) = (run.deadline, run.held != Id::NONE);
         let id = self.runs.insert(bucket, run);
         if is_awaited && alarm != Some(id) {

@@ -7,10 +7,12 @@
 //! - [`ways`] finds how a run can take an event, and [`advance`] applies the strategy;
 //! - [`negation`] remembers the events that may reject a match;
 //! - [`candidates`] holds the matches that may still grow or be rejected;
+//! - [`episodes`] puts off the runs that `SKIP` is likely to drop;
 //! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
 
 mod advance;
 mod candidates;
+mod episodes;
 mod negation;
 mod report;
 mod run;
@@ -121,7 +123,6 @@ impl Matcher {
             let elsewhere = self.usage - shard.usage();
             shard.take(context, position, arrival, elsewhere)?;
             self.usage = elsewhere + shard.usage();
-            self.alarm = self.alarm.min(shard.alarm());
             self.stirred.push(index);
         }
         Ok(())
@@ -152,7 +153,10 @@ impl Matcher {
     pub fn next_match(&mut self, context: &Context<'_>) -> Option<Match> {
         loop {
             self.stirred.retain(|&index| {
-                self.shards[index].as_mut().is_some_and(|shard| shard.sort_due(context.program))
+                let Some(shard) = &mut self.shards[index] else { return false };
+                let has_due = shard.sort_due(context);
+                self.alarm = self.alarm.min(shard.alarm());
+                has_due
             });
             let heads = self
                 .stirred

@@ -58,7 +58,11 @@ impl Reported {
 impl Shard {
     /// Puts the due matches in order, the next one last, and says whether there are any.
     #[inline]
-    pub(super) fn sort_due(&mut self, program: &Program) -> bool {
+    pub(super) fn sort_due(&mut self, context: &Context<'_>) -> bool {
+        let program = context.program;
+        if program.has_episodes {
+            self.settle_episodes(context);
+        }
         if self.due.len() > self.scratch.sorted {
             for Finished { run, interval, taken, variant } in &mut self.due[self.scratch.sorted..] {
                 for link in self.trails.backwards(run.trail) {
@@ -129,6 +133,7 @@ impl Shard {
             return None;
         }
         if let Some((key, events)) = skip {
+            self.episodes.skip(run.route, &key, last);
             self.free_overlapping(program, run.route, &key, last);
             self.reported.latest.insert(key, (last, events));
         }

@@ -98,6 +98,12 @@ impl Runs {
         self.entries.insert(Entry { run, bucket, previous: Id::NONE, next })
     }
 
+    /// Moves a run to another bucket. It keeps its index, since a slab reuses the last one freed.
+    pub fn refile(&mut self, id: usize, bucket: Bucket) {
+        let run = self.remove(id);
+        self.insert(bucket, run);
+    }
+
     #[inline]
     pub fn remove(&mut self, id: usize) -> Run {
         let Entry { run, bucket, previous, next } = self.entries.remove(id);

@@ -9,6 +9,7 @@ use slab::Slab;
 
 use super::advance::Scratch;
 use super::candidates::Candidate;
+use super::episodes::Episodes;
 use super::negation::Sightings;
 use super::report::{Finished, Reported};
 use super::run::Run;
@@ -63,6 +64,7 @@ pub(super) struct Shard {
     pub alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
     pub sightings: Sightings,
     pub reported: Reported,
+    pub episodes: Episodes,
     pub tally: Tally,
     /// The bytes that a run holds outside itself.
     run_heap: usize,
@@ -131,7 +133,7 @@ impl Shard {
 
     #[inline]
     fn report_all(&mut self, context: &Context<'_>, due: Due, results: &mut Vec<(Due, Match)>) {
-        while self.sort_due(context.program) {
+        while self.sort_due(context) {
             results.extend(self.report(context).map(|found| (due, found)));
         }
     }
@@ -144,12 +146,13 @@ impl Shard {
         arrival: &Arrival,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
+        self.episodes.has_ended = false;
         if arrival.fits.is_empty() {
             return Err(Stop::Solutions);
         }
         self.sightings.record(context.program, position, arrival);
         if let Some(route) = arrival.route {
-            self.advance(context, position, route, arrival, elsewhere)?;
+            self.advance(context, position, route, arrival, true, elsewhere)?;
         }
         if self.size() > self.sweep_above {
             self.sweep(context.program, position, arrival.interval.end);
@@ -171,6 +174,7 @@ impl Shard {
                 Alarm::Run(id)
                     if self.runs.get(id as usize).is_some_and(|run| run.deadline <= time) =>
                 {
+                    self.episodes.stir(self.runs[id as usize].route);
                     self.end_open(id as usize)
                 }
                 Alarm::Run(_) => {}
@@ -185,6 +189,7 @@ impl Shard {
         self.alarms.clear();
         self.give_up_candidates(context);
         self.end_where(|_| true);
+        self.episodes.stir_all();
         self.sightings = Sightings::default();
         debug_assert!(self.candidates.is_empty(), "a held match outlived its runs");
         debug_assert!(!self.due.is_empty() || self.trails.len() == 0, "a trail outlived its runs");
@@ -235,7 +240,8 @@ impl Shard {
         let runs = self.runs.len() + self.candidates.len();
         let bytes = runs * (Runs::BYTES_EACH + self.run_heap)
             + self.trails.len() * size_of::<Link>()
-            + self.sightings.len() * Sightings::BYTES_EACH;
+            + self.sightings.len() * Sightings::BYTES_EACH
+            + self.episodes.len() * Episodes::BYTES_EACH;
         Usage { runs, bytes }
     }
 

@@ -85,7 +85,8 @@ pub fn rewrite(
     });
     let longest_window = clauses.streams.iter().filter_map(|stream| stream.window).max();
     let reads_archive = projection.0.plan.reads(ARCHIVE).next().is_some();
-    let program = Program {
+    let mut program = Program {
+        has_episodes: false,
         shape: Arc::new(shape),
         reads_archive,
         is_ambiguous: automaton.is_ambiguous(),
@@ -114,6 +115,8 @@ pub fn rewrite(
         class_of,
         projection,
     };
+    program.has_episodes =
+        program.moves_in_step() && clauses.streams.iter().all(|stream| stream.window.is_none());
     let intake = Intake {
         subqueries,
         routing: program.routing,

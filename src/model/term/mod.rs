@@ -25,7 +25,7 @@ use super::{Duration, Time, Timestamp, Triple};
 /// Every term has one representation, so `==` is RDF term equality, across events and threads, and
 /// the spelling is kept: `"007"^^xsd:int` is not `7`. `Display` writes N-Triples, and `Ord` is a
 /// total order that agrees with SPARQL's `ORDER BY`.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Eq, Serialize, Deserialize)]
 pub struct Term(Repr);
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,6 +253,25 @@ pub fn mix(state: u64, value: u64) -> u64 {
     let input = (state.rotate_left(32) ^ value).wrapping_add(0x2545_f491_4f6c_dd1d);
     let product = u128::from(input) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ product as u64
+}
+
+impl PartialEq for Term {
+    /// The innermost loop of every join: most terms differ by hash or are the same by address.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (
+                Repr::Text { hash, kind, text },
+                Repr::Text { hash: other_hash, kind: other_kind, text: other },
+            ) => {
+                hash == other_hash
+                    && kind == other_kind
+                    && (ArcStr::ptr_eq(text, other) || text.as_str() == other.as_str())
+            }
+            (Repr::Text { .. }, _) | (_, Repr::Text { .. }) => false,
+            (a, b) => a == b,
+        }
+    }
 }
 
 impl Hash for Term {
