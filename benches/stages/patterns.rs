@@ -83,7 +83,11 @@ fn matcher(criterion: &mut Criterion, pool: &ThreadPool) {
             results.sum::<Result<usize, _>>().expect("the events are in order")
         };
         group.bench_function(name, |bencher| {
-            bencher.iter_batched(prepare, |input| pool.install(|| run(input)), BatchSize::PerIteration)
+            bencher.iter_batched(
+                prepare,
+                |input| pool.install(|| run(input)),
+                BatchSize::PerIteration,
+            )
         });
     }
 }
@@ -119,7 +123,11 @@ fn whole(criterion: &mut Criterion, pool: &ThreadPool) {
             (engine.results().count(), engine)
         };
         group.bench_function(name, |bencher| {
-            bencher.iter_batched(start, |input| pool.install(|| run(input)), BatchSize::PerIteration)
+            bencher.iter_batched(
+                start,
+                |input| pool.install(|| run(input)),
+                BatchSize::PerIteration,
+            )
         });
     }
 }

@@ -15,9 +15,13 @@ impl Engine {
         self.clock = Phase::Events.at(last.end);
         self.events += batch.len() as u64;
         self.run(&mut batch);
-        for prepared in batch {
-            self.notices.add(prepared.notices.into_iter().flatten());
-            self.kept.extend(prepared.event.filter(|_| self.keep == Keep::All));
+        for prepared in &mut batch {
+            if let Some(notices) = prepared.notices.take() {
+                self.notices.add(notices);
+            }
+            if self.keep == Keep::All {
+                self.kept.extend(prepared.event.take());
+            }
         }
     }
 

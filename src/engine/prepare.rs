@@ -69,10 +69,9 @@ impl Preparer {
     /// Enriches an event and runs the sub-queries on it.
     #[inline]
     pub fn prepare(&self, event: Event) -> Prepared {
-        Prepared {
-            generation: self.generation,
-            ..self.stage.run(event, true, self.defers, &self.knowledge)
-        }
+        let mut prepared = self.stage.run(event, true, self.defers, &self.knowledge);
+        prepared.generation = self.generation;
+        prepared
     }
 }
 

@@ -11,6 +11,7 @@
 //! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
 
 mod advance;
+mod batch;
 mod candidates;
 mod episodes;
 mod negation;
@@ -25,6 +26,7 @@ mod ways;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::batch::Batch;
 use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
@@ -76,31 +78,34 @@ impl Matcher {
         if arrivals.is_empty() && self.alarm > clock {
             return (Vec::new(), None);
         }
-        let mut routed = vec![Vec::new(); self.shards.len()];
+        // Each task takes a range of shards and goes through their events in stream order, which is
+        // how they lie in memory.
+        let tasks = if arrivals.len() < WORTH_SHARING { 1 } else { rayon::current_num_threads() };
+        let size = self.shards.len().div_ceil(tasks);
+        let mut routed: Vec<_> = self
+            .shards
+            .chunks(size)
+            .map(|_| Vec::with_capacity(arrivals.len() / tasks * 9 / 8))
+            .collect();
         for &(index, arrival) in arrivals {
-            self.shards_of(arrival).for_each(|shard| routed[shard].push((index, arrival)));
+            self.shards_of(arrival)
+                .for_each(|shard| routed[shard / size].push((shard % size, (index, arrival))));
         }
-        let total = self.usage;
-        let work = |(shard, arrivals): (&mut Option<Box<Shard>>, Vec<Indexed<'_>>)| {
-            let mut results = Vec::new();
-            if shard.is_none() && arrivals.is_empty() {
-                return (results, None);
-            }
-            let shard = shard.get_or_insert_with(|| Shard::new(context.program).into());
-            let stop = shard
-                .process(context, &arrivals, base, clock, total - shard.usage(), &mut results)
-                .err();
-            (results, stop)
-        };
-        let outcomes: Vec<_> = match arrivals.len() < WORTH_SHARING {
-            true => self.shards.iter_mut().zip(routed).map(work).collect(),
-            false => self.shards.par_iter_mut().zip(routed).map(work).collect(),
+        let batch = Batch { context, base, clock, total: self.usage };
+        let outcomes: Vec<_> = match &routed[..] {
+            [arrivals] => vec![batch.process(&mut self.shards, arrivals)],
+            _ => self
+                .shards
+                .par_chunks_mut(size)
+                .zip(&routed)
+                .map(|(shards, arrivals)| batch.process(shards, arrivals))
+                .collect(),
         };
         self.recount();
 
         let (results, stops): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
         let stop = stops.into_iter().flatten().min_by_key(|&(due, _)| due);
-        let mut results = merge(results, Match::precedence);
+        let mut results = merge(results, Match::order);
         match stop {
             Some((at, stop)) => {
                 results.retain(|&(due, _)| due < at);
@@ -162,8 +167,7 @@ impl Matcher {
                 .stirred
                 .iter()
                 .filter_map(|&index| Some((index, self.shards[index].as_ref()?.first_due()?)));
-            let (index, _) =
-                heads.min_by(|(i, a), (j, b)| Match::precedence(a, b).then(i.cmp(j)))?;
+            let (index, _) = heads.min_by(|(_, a), (_, b)| Match::precedence(*a, *b))?;
             if let Some(found) = self.shards[index].as_mut()?.report(context) {
                 return Some(found);
             }

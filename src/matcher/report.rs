@@ -77,6 +77,7 @@ impl Shard {
                 }
                 taken.reverse();
                 self.trails.release(run.trail.take());
+                *variant = run.route;
                 if run.has_twins {
                     let values: Vec<_> = program
                         .identity
@@ -86,18 +87,18 @@ impl Shard {
                     *variant = xxh3_64(format!("{values:?}").as_bytes());
                 }
             }
-            self.due.sort_by(|a, b| {
-                Match::precedence(&b.taken, &a.taken)
-                    .then_with(|| b.run.values.cmp(&a.run.values))
-                    .then(b.variant.cmp(&a.variant))
-            });
+            if self.due.len() > 1 {
+                self.due.sort_by(|a, b| {
+                    Match::precedence((&b.taken, b.variant), (&a.taken, a.variant))
+                });
+            }
             self.scratch.sorted = self.due.len();
         }
         !self.due.is_empty()
     }
 
-    pub(super) fn first_due(&self) -> Option<&[Taken]> {
-        Some(&self.due.last()?.taken)
+    pub(super) fn first_due(&self) -> Option<(&[Taken], u64)> {
+        self.due.last().map(|next| (&next.taken[..], next.variant))
     }
 
     /// Takes the next due match, and gives it back unless it is dropped.

@@ -1,7 +1,7 @@
 //! A match in progress.
 
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::trail::Id;
 use crate::model::{Term, Time};
@@ -41,6 +41,17 @@ pub(super) struct Trial<'a> {
     pub solution: &'a Row,
 }
 
+#[inline]
+fn blanks(count: usize) -> Values {
+    let mut values = Values::from_buf([const { None }; 4]);
+    if count <= values.len() {
+        values.truncate(count)
+    } else {
+        values.resize(count, None)
+    }
+    values
+}
+
 impl Run {
     /// A run that has taken nothing yet.
     #[inline]
@@ -55,8 +66,12 @@ impl Run {
             first,
             floor: Time::MIN,
             deadline: Time::MAX,
-            values: smallvec![None; program.variables.len()],
-            returns: program.returns.iter().map(|aggregate| aggregate.start()).collect(),
+            values: blanks(program.variables.len()),
+            returns: if program.returns.is_empty() {
+                Box::default()
+            } else {
+                program.returns.iter().map(|aggregate| aggregate.start()).collect()
+            },
         }
     }
 
@@ -93,8 +108,8 @@ impl Run {
         trial: Option<Trial<'_>>,
     ) {
         row.clear();
-        row.extend(inputs.iter().map(|&origin| self.value(origin, program, trial)));
-        row.resize(width, None);
+        inputs.iter().for_each(|&origin| row.push(self.value(origin, program, trial)));
+        (inputs.len()..width).for_each(|_| row.push(None));
     }
 
     /// The slot of a fixed variable on which the run and a solution differ.

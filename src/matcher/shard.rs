@@ -16,11 +16,11 @@ use super::run::Run;
 use super::runs::Runs;
 use super::tally::StepTally;
 use super::trail::{Link, Trails};
-use super::{Indexed, Limits, Stop, Tally};
+use super::{Limits, Stop, Tally};
 use crate::limits::Usage;
 use crate::model::{Graph, Term, Time};
 use crate::plan::{Row, Source};
-use crate::results::{Due, Match, Moment, Phase};
+use crate::results::{Moment, Phase};
 use crate::rewrite::Program;
 use crate::steps::Arrival;
 
@@ -94,50 +94,6 @@ impl Shard {
         }
     }
 
-    /// Takes a batch and reports its matches. `elsewhere` is what the query's other shards use.
-    pub fn process(
-        &mut self,
-        context: &Context<'_>,
-        arrivals: &[Indexed<'_>],
-        base: u64,
-        clock: Moment,
-        elsewhere: Usage,
-        results: &mut Vec<(Due, Match)>,
-    ) -> Result<(), (Due, Stop)> {
-        for &(index, arrival) in arrivals {
-            let due = Due { moment: Phase::Events.at(arrival.interval.end), index };
-            self.ring_until(context, due.moment, results)?;
-            self.take(context, base + u64::from(index), arrival, elsewhere)
-                .map_err(|stop| (due, stop))?;
-            self.report_all(context, due, results);
-        }
-        self.ring_until(context, clock, results)
-    }
-
-    #[inline]
-    fn ring_until(
-        &mut self,
-        context: &Context<'_>,
-        clock: Moment,
-        results: &mut Vec<(Due, Match)>,
-    ) -> Result<(), (Due, Stop)> {
-        while let alarm = self.alarm()
-            && alarm <= clock
-            && alarm < Moment::END
-        {
-            self.ring(context, alarm.time).map_err(|stop| (alarm.into(), stop))?;
-            self.report_all(context, alarm.into(), results);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn report_all(&mut self, context: &Context<'_>, due: Due, results: &mut Vec<(Due, Match)>) {
-        while self.sort_due(context) {
-            results.extend(self.report(context).map(|found| (due, found)));
-        }
-    }
-
     #[inline]
     pub fn take(
         &mut self,
@@ -147,7 +103,7 @@ impl Shard {
         elsewhere: Usage,
     ) -> Result<(), Stop> {
         self.episodes.has_ended = false;
-        if arrival.fits.is_empty() {
+        if arrival.is_excessive {
             return Err(Stop::Solutions);
         }
         self.sightings.record(context.program, position, arrival);

@@ -56,24 +56,27 @@ pub(super) fn find(
                 continue;
             }
             let mut add = |row: &Row| {
-                let kept = attempt.exports.iter().map(|export| {
-                    row[export.from]
-                        .as_ref()
-                        .or(run.values[export.slot].as_ref().filter(|_| export.fixed))
-                        .cloned()
-                });
-                let aggregates =
-                    program.returns[step.returns.clone()].iter().zip(&attempt.arguments);
-                let operands = aggregates.map(|(aggregate, arguments)| {
-                    aggregate.operand(arguments.iter().map(|&at| row[at].clone()))
-                });
-                ways.push(Way {
+                let mut way = Way {
                     by_move,
                     deadline,
-                    values: kept.collect(),
-                    operands: operands.collect(),
+                    values: Values::new(),
+                    operands: SmallVec::new(),
                     has_twins: false,
-                });
+                };
+                for export in &attempt.exports {
+                    way.values.push(
+                        row[export.from]
+                            .as_ref()
+                            .or(run.values[export.slot].as_ref().filter(|_| export.fixed))
+                            .cloned(),
+                    );
+                }
+                for (index, arguments) in step.returns.clone().zip(&attempt.arguments) {
+                    way.operands.push(
+                        program.returns[index].operand(arguments.iter().map(|&at| row[at].clone())),
+                    );
+                }
+                ways.push(way);
                 MORE
             };
             let Some(guard) = &attempt.guard else {

@@ -99,13 +99,18 @@ impl Timestamp {
     /// Reads the spellings that [`Self::spell`] gives back exactly, with their count of decimals.
     pub(super) fn parse_plain(text: &str) -> Option<(Self, u8)> {
         let (fixed, rest) = text.as_bytes().split_first_chunk::<19>()?;
-        if [fixed[4], fixed[7], fixed[10], fixed[13], fixed[16]] != *b"--T::" {
+        // One pass, with no branches, checks that digits and marks stand where they should.
+        const LEAST: [u8; 19] = *b"0000-00-00T00:00:00";
+        const MOST: [u8; 19] = *b"9999-19-39T29:59:59";
+        let digit: [u8; 19] = std::array::from_fn(|at| fixed[at].wrapping_sub(LEAST[at]));
+        let field = |at: usize| u32::from(digit[at]) * 10 + u32::from(digit[at + 1]);
+        if !(0..19).fold(true, |all, at| all & (digit[at] <= MOST[at] - LEAST[at]))
+            || field(11) > 23
+        {
             return None;
         }
-        let field = |at: usize, below| digits(&fixed[at..at + 2]).filter(|&value| value < below);
-        let day =
-            NaiveDate::from_ymd_opt(digits(&fixed[..4])? as i32, field(5, 13)?, field(8, 32)?)?;
-        let seconds = (field(11, 24)? * 60 + field(14, 60)?) * 60 + field(17, 60)?;
+        let day = NaiveDate::from_ymd_opt((field(0) * 100 + field(2)) as i32, field(5), field(8))?;
+        let seconds = (field(11) * 60 + field(14)) * 60 + field(17);
 
         let (fraction, zone) = match rest {
             [b'.', rest @ ..] => match rest.iter().take_while(|c| c.is_ascii_digit()).count() {
@@ -126,7 +131,7 @@ impl Timestamp {
             }
             _ => return None,
         };
-        let micros = digits(fraction)? * 10_u32.pow(6 - fraction.len() as u32);
+        let micros = digits(fraction)? * [0, 100_000, 10_000, 1000, 100, 10, 1][fraction.len()];
         let local =
             i64::from(day.to_epoch_days()) * DAY + i64::from(seconds) * SECOND + i64::from(micros);
         Some((Self { local: Time(local), offset }, fraction.len() as u8))

@@ -26,6 +26,10 @@ pub(super) fn run(
             Source::Slice(triples) => scan(triples, pattern, rest, dataset, row, emit),
             source => probe(source, pattern, row, &mut |row| run(rest, dataset, row, emit)),
         },
+        Some((Operation::Filter(condition, _), rest)) => match condition.test(dataset, row) {
+            Some(true) => run(rest, dataset, row, emit),
+            _ => MORE,
+        },
         Some((operation, rest)) => {
             apply(operation, dataset, row, &mut |row| run(rest, dataset, row, emit))
         }
@@ -41,50 +45,52 @@ fn scan(
     row: &mut Row,
     emit: &mut Emit<'_>,
 ) -> Flow {
-    let mut remaining = triples.iter();
-    loop {
-        let selector = pattern.each_ref().map(|argument| argument.get(row));
-        let Some(triple) = remaining.find(|triple| triple.fits(selector)) else {
-            return MORE;
-        };
-        let open = selector.map(|term| term.is_none());
-        take(triple, pattern, open, row, |row| run(rest, dataset, row, emit))?;
+    let [subject, predicate, object] = pattern;
+    for triple in triples {
+        let admits =
+            |argument: &Argument, term| argument.get(row).is_none_or(|known| known == term);
+        if admits(predicate, &triple.predicate)
+            && admits(object, &triple.object)
+            && admits(subject, &triple.subject)
+        {
+            take(triple, pattern, row, |row| run(rest, dataset, row, emit))?;
+        }
     }
+    MORE
 }
 
 fn probe(source: Source<'_>, pattern: &[Argument; 3], row: &mut Row, next: &mut Emit<'_>) -> Flow {
     let known = pattern.each_ref().map(|argument| argument.get(row).cloned());
-    let open = known.each_ref().map(Option::is_none);
     source.matching(known.each_ref().map(Option::as_ref), |triple| {
-        take(triple, pattern, open, row, &mut *next)
+        take(triple, pattern, row, &mut *next)
     })
 }
 
-/// Binds the open positions of a pattern to a triple that fits the others.
-#[inline]
+/// Binds the unbound variables of a pattern to a triple that fits the rest of it.
+#[inline(always)]
 fn take(
     triple: &Triple,
-    pattern: &[Argument; 3],
-    open: [bool; 3],
+    [subject, predicate, object]: &[Argument; 3],
     row: &mut Row,
     next: impl FnOnce(&mut Row) -> Flow,
 ) -> Flow {
-    let mut agrees = true;
-    for ((argument, term), open) in pattern.iter().zip(triple.terms()).zip(open) {
-        if let (true, &Argument::Slot(slot)) = (open, argument) {
-            match &row[slot] {
-                None => row[slot] = Some(term.clone()),
-                // The pattern has this variable twice.
-                Some(bound) => agrees &= bound == term,
-            }
+    let unbound = |argument: &Argument| argument.slot().filter(|&slot| row[slot].is_none());
+    let (subject, predicate, object) = (unbound(subject), unbound(predicate), unbound(object));
+    // A variable that stands twice in the pattern is bound by the time of its second place.
+    let mut bind = |slot: Option<Slot>, term: &Term| match slot.map(|slot| &mut row[slot]) {
+        None => true,
+        Some(Some(bound)) => bound == term,
+        Some(empty) => {
+            *empty = Some(term.clone());
+            true
         }
-    }
+    };
+    let agrees = bind(subject, &triple.subject)
+        && bind(predicate, &triple.predicate)
+        && bind(object, &triple.object);
     let flow = if agrees { next(row) } else { MORE };
-    for (argument, open) in pattern.iter().zip(open) {
-        if let (true, &Argument::Slot(slot)) = (open, argument) {
-            row[slot] = None;
-        }
-    }
+    let mut unbind = |slot: Option<Slot>| slot.map(|slot| row[slot].take());
+    let _ = (unbind(subject), unbind(predicate), unbind(object));
     flow
 }
 

@@ -93,6 +93,7 @@ impl Argument {
         }
     }
 
+    #[inline]
     pub(super) fn slot(&self) -> Option<Slot> {
         match self {
             Self::Constant(_) => None,

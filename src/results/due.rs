@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Match, Taken};
+use super::Match;
 use crate::model::Time;
 
 /// What happens at one instant, in order.
@@ -50,15 +50,16 @@ impl From<Moment> for Due {
 /// come first. Results are large, so each is moved once, when its place is known.
 pub(crate) fn merge(
     mut lists: Vec<Vec<(Due, Match)>>,
-    tie: impl Fn(&[Taken], &[Taken]) -> Ordering,
+    tie: impl Fn(&Match, &Match) -> Ordering,
 ) -> Vec<(Due, Match)> {
     lists.retain(|list| !list.is_empty());
     if lists.len() <= 1 {
         return lists.pop().unwrap_or_default();
     }
-    let places = lists.iter().enumerate().flat_map(|(list, results)| {
-        results.iter().map(move |(due, found)| (*due, list, found.taken()))
-    });
+    let places = lists
+        .iter()
+        .enumerate()
+        .flat_map(|(list, results)| results.iter().map(move |(due, found)| (*due, list, found)));
     let mut places: Vec<_> = places.collect();
     places.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| tie(a.2, b.2)));
     let order: Vec<_> = places.into_iter().map(|(_, list, _)| list).collect();

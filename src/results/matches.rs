@@ -115,14 +115,22 @@ impl Match {
     }
 
     /// The order of matches that fall due together: by earliest first event, then most events,
-    /// then earliest events, then steps in the order of their `DEFINE`s.
-    pub(crate) fn precedence(a: &[Taken], b: &[Taken]) -> Ordering {
+    /// then earliest events, then steps in the order of their `DEFINE`s, then by variant.
+    pub(crate) fn precedence(
+        (a, a_variant): (&[Taken], u64),
+        (b, b_variant): (&[Taken], u64),
+    ) -> Ordering {
         let positions = |taken: &[Taken]| taken.first().map(|first| first.position);
         (positions(a).cmp(&positions(b)).then(b.len().cmp(&a.len())))
             .then_with(|| {
                 a.iter().map(|taken| taken.position).cmp(b.iter().map(|taken| taken.position))
             })
             .then_with(|| a.iter().map(|taken| taken.step).cmp(b.iter().map(|taken| taken.step)))
+            .then(a_variant.cmp(&b_variant))
+    }
+
+    pub(crate) fn order(&self, other: &Self) -> Ordering {
+        Self::precedence((&self.taken, self.variant), (&other.taken, other.variant))
     }
 
     pub(crate) fn identity(&self) -> u128 {

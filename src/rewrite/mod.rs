@@ -118,6 +118,7 @@ pub fn rewrite(
     program.has_episodes =
         program.moves_in_step() && clauses.streams.iter().all(|stream| stream.window.is_none());
     let intake = Intake {
+        needs_name: (0..subqueries.len()).map(|step| program.needs_name(step)).collect(),
         subqueries,
         routing: program.routing,
         windows: clauses
@@ -125,7 +126,6 @@ pub fn rewrite(
             .iter()
             .filter_map(|stream| Some((stream.iri.value.clone(), stream.window?)))
             .collect(),
-        needs_name: program.needs_name(),
         needs_graph: program.guards().any(|guard| guard.plan.reads(EVENT).next().is_some()),
     };
     Ok((intake, program, warnings))

@@ -25,7 +25,8 @@ pub struct Intake {
     pub routing: usize,
     /// The streams that set a deadline of their own.
     pub windows: Vec<(Term, Duration)>,
-    pub needs_name: bool,
+    /// For each sub-query, whether the name of an event that fits it is needed.
+    pub needs_name: Vec<bool>,
     /// Whether some guard reads the event's triples.
     pub needs_graph: bool,
 }
@@ -250,8 +251,8 @@ impl Program {
             })
     }
 
-    pub(super) fn needs_name(&self) -> bool {
-        self.steps.iter().any(|step| step.name.is_some())
+    pub(super) fn needs_name(&self, step: usize) -> bool {
+        self.steps.get(step).is_some_and(|step| step.name.is_some())
             || self.guards().any(|guard| guard.inputs.contains(&Origin::Name))
     }
 }

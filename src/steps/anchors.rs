@@ -61,15 +61,13 @@ impl Anchors {
     #[inline]
     pub fn pick(&self, triples: &[Triple], picked: &mut Vec<u32>) {
         picked.clear();
-        picked.extend(&self.unanchored);
+        let mut add = |ids: &[u32]| ids.iter().for_each(|&id| picked.push(id));
+        add(&self.unanchored);
         for triple in triples {
             let Some(filed) = self.by_predicate.get(&triple.predicate) else { continue };
-            let lists = [
-                Some(&filed.any),
-                filed.by_object.get(&triple.object),
-                filed.by_subject.get(&triple.subject),
-            ];
-            lists.into_iter().flatten().flatten().for_each(|&id| picked.push(id));
+            add(&filed.any);
+            add(filed.by_object.get(&triple.object).map_or(&[], Vec::as_slice));
+            add(filed.by_subject.get(&triple.subject).map_or(&[], Vec::as_slice));
         }
         if picked.len() > 1 {
             picked.sort_unstable();

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::model::{Event, Interval, Term, Time, mix};
 use crate::plan::Row;
+use crate::rewrite::Intake;
 
 /// Most events concern at most one key of one query.
 pub type Arrivals = SmallVec<[Arrival; 1]>;
@@ -23,9 +24,10 @@ pub struct Arrival {
     pub digest: u64,
     pub name: Option<Term>,
     pub event: Option<Arc<Event>>,
-    /// Empty if a sub-query had too many solutions.
+    /// Whether a sub-query had too many solutions, which stops the query.
+    pub is_excessive: bool,
     pub fits: SmallVec<[Fit; 1]>,
-    pub(super) cells: SmallVec<[Option<Term>; 2]>,
+    cells: SmallVec<[Option<Term>; 2]>,
 }
 
 /// The solutions of one sub-query.
@@ -35,11 +37,55 @@ pub struct Fit {
     /// False if the event has already been counted for this step, under another key.
     pub is_first: bool,
     pub count: u32,
-    pub(super) width: u16,
-    pub(super) start: u32,
+    width: u16,
+    start: u32,
 }
 
 impl Arrival {
+    #[inline]
+    pub(super) fn new(
+        query: u32,
+        route: Option<u64>,
+        event: &Event,
+        digest: u64,
+        intake: &Intake,
+    ) -> Self {
+        let windows = intake.windows.iter().filter(|(stream, _)| *stream == event.stream);
+        let deadline = windows
+            .fold(Time::MAX, |earliest, &(_, window)| earliest.min(event.interval.start + window));
+        let (fits, cells) = (SmallVec::new(), SmallVec::new());
+        Self {
+            query,
+            route,
+            interval: event.interval,
+            deadline,
+            digest,
+            name: None,
+            event: None,
+            is_excessive: false,
+            fits,
+            cells,
+        }
+    }
+
+    /// Adds a solution, whose values it takes if `may_take`. A step's solutions must come together.
+    #[inline]
+    pub(super) fn add(&mut self, step: usize, is_first: bool, solution: &mut Row, may_take: bool) {
+        match self.fits.last_mut() {
+            Some(fit) if usize::from(fit.step) == step => fit.count += 1,
+            _ => self.fits.push(Fit {
+                step: step as u8,
+                is_first,
+                count: 1,
+                width: solution.len() as u16,
+                start: self.cells.len() as u32,
+            }),
+        }
+        for value in solution {
+            self.cells.push(if may_take { value.take() } else { value.clone() });
+        }
+    }
+
     #[inline]
     pub fn fit(&self, step: usize) -> Option<Fit> {
         self.fits.iter().find(|fit| usize::from(fit.step) == step).copied()

@@ -8,6 +8,6 @@ mod progress;
 mod sieve;
 mod sorted;
 
-pub use self::arrival::{Arrival, Arrivals, Fit, route};
+pub use self::arrival::{Arrival, Arrivals, route};
 pub use self::progress::Progress;
 pub use self::sieve::{MOST_SOLUTIONS, Reader, Scratch, Sieve};

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use smallvec::SmallVec;
 
 use super::anchors::Anchors;
 use super::sorted::Sorted;
-use super::{Arrival, Arrivals, Fit, Progress, route};
-use crate::model::{Event, Graph, Term, Time};
+use super::{Arrival, Arrivals, Progress, route};
+use crate::model::{Event, Graph, Term};
 use crate::plan::{Dataset, MORE, STOP, Source};
 use crate::rewrite::{Intake, SubQuery};
 
@@ -56,20 +55,12 @@ pub struct Scratch {
     picked: Vec<u32>,
     row: Vec<Option<Term>>,
     cells: Vec<Option<Term>>,
-    found: Vec<Found>,
+    /// Where each query and route has its arrival, once there are too many to search.
+    places: HashMap<(u32, Option<u64>), usize>,
 }
 
-/// One solution for one consumer.
-struct Found {
-    query: u32,
-    route: Option<u64>,
-    step: u8,
-    is_first: bool,
-    is_excess: bool,
-    start: usize,
-    /// Indexes into the sieve's sub-queries, and into that one's consumers.
-    consumer: (u32, u32),
-}
+/// Up to this many arrivals of one event are searched one by one.
+const FEW: usize = 8;
 
 impl Sieve {
     /// Takes each query's number and its stateless half.
@@ -101,7 +92,7 @@ impl Sieve {
         Self { widest: plans.iter().map(|plan| plan.width()).max().unwrap_or(0), shared, anchors }
     }
 
-    /// What an enriched event gives each query, in the order of the queries. `is_input` is false
+    /// What an enriched event gives each query. `is_input` is false
     /// for the result of a query. The caller attaches the event itself, where it is needed.
     #[inline]
     pub fn sift(
@@ -116,7 +107,9 @@ impl Sieve {
         if scratch.picked.is_empty() {
             return;
         }
-        scratch.row.resize(self.widest.max(scratch.row.len()), None);
+        if scratch.row.len() < self.widest {
+            scratch.row.resize(self.widest, None);
+        }
         let triples = Sorted::new(event.triples());
         let graphs = [triples.source(), Source::Graph(knowledge)];
         let dataset = Dataset { graphs: &graphs, name: Some(&event.name), now: event.interval.end };
@@ -124,112 +117,80 @@ impl Sieve {
             let id = scratch.picked[index];
             let streams = &self.shared[id as usize].0[0].subquery().streams;
             if streams.contains(&event.stream) || streams.is_empty() && is_input {
-                self.solve(id, &dataset, scratch);
+                self.solve(id, event, &dataset, scratch, arrivals);
             }
         }
-        if !scratch.found.is_empty() {
-            self.deliver(event, scratch, arrivals);
+        if arrivals.len() >= FEW {
+            scratch.places.clear();
         }
-        scratch.cells.clear();
     }
 
     #[inline]
     fn solve(
         &self,
         id: u32,
+        event: &Event,
         dataset: &Dataset<'_>,
-        Scratch { row, cells, found, .. }: &mut Scratch,
+        Scratch { row, cells, places, .. }: &mut Scratch,
+        arrivals: &mut Arrivals,
     ) {
         let consumers = &self.shared[id as usize].0;
         let SubQuery { plan, columns, .. } = consumers[0].subquery();
-        let (first, mut count) = (cells.len(), 0);
+        let mut count = 0;
         let flow = plan.run(dataset, row, |row| {
-            cells.extend(columns.iter().map(|&slot| row[slot].clone()));
+            columns.iter().for_each(|&slot| cells.push(row[slot].clone()));
             count += 1;
             if count > MOST_SOLUTIONS { STOP } else { MORE }
         });
-        for (nth, consumer) in (0..).zip(consumers) {
+        for (nth, consumer) in consumers.iter().enumerate() {
             consumer.reader.progress[consumer.step].note(count > 0, plan, dataset, row);
-            let routing = consumer.subquery().routed.then_some(consumer.reader.intake.routing);
-            let before = found.len();
-            for start in (0..if flow.is_break() { 1 } else { count })
-                .map(|index| first + index * columns.len())
-            {
-                // A solution with no key is in no partition.
-                let route = match routing.map(|routing| route(&cells[start..][..routing])) {
-                    Some(None) => continue,
-                    route => route.flatten(),
-                };
-                let (query, step, is_first) =
-                    (consumer.query, consumer.step as u8, found.len() == before);
-                found.push(Found {
-                    query,
-                    route,
-                    step,
-                    is_first,
-                    is_excess: flow.is_break(),
-                    start,
-                    consumer: (id, nth),
+            let (intake, mut is_first) = (&consumer.reader.intake, true);
+            for index in 0..if flow.is_break() { 1 } else { count } {
+                let solution = &mut cells[index * columns.len()..][..columns.len()];
+                let route =
+                    match consumer.subquery().routed.then(|| route(&solution[..intake.routing])) {
+                        // A solution with no key is in no partition.
+                        Some(None) => continue,
+                        route => route.flatten(),
+                    };
+                let place = find(consumer.query, route, arrivals, places).unwrap_or_else(|| {
+                    let digest =
+                        arrivals.first().map_or_else(|| event.digest(), |first| first.digest);
+                    arrivals.push(Arrival::new(consumer.query, route, event, digest, intake));
+                    arrivals.len() - 1
                 });
-            }
-        }
-    }
-
-    #[inline]
-    fn deliver(
-        &self,
-        event: &Event,
-        Scratch { cells, found, .. }: &mut Scratch,
-        arrivals: &mut Arrivals,
-    ) {
-        if found.len() > 1 {
-            found.sort_by_key(|found| (found.query, found.route, found.step));
-        }
-        let digest = event.digest();
-        for group in found.chunk_by(|a, b| (a.query, a.route) == (b.query, b.route)) {
-            let consumers = |found: &Found| &self.shared[found.consumer.0 as usize].0;
-            let intake = &consumers(&group[0])[group[0].consumer.1 as usize].reader.intake;
-            let windows = intake.windows.iter().filter(|(stream, _)| *stream == event.stream);
-            let mut arrival = Arrival {
-                query: group[0].query,
-                route: group[0].route,
-                interval: event.interval,
-                deadline: windows
-                    .map(|&(_, window)| event.interval.start + window)
-                    .min()
-                    .unwrap_or(Time::MAX),
-                digest,
-                name: intake.needs_name.then(|| event.name.clone()),
-                event: None,
-                fits: SmallVec::new(),
-                cells: SmallVec::new(),
-            };
-            for solutions in group.chunk_by(|a, b| a.step == b.step) {
-                let Found { step, is_first, .. } = solutions[0];
-                let (width, is_shared) = (
-                    intake.subqueries[usize::from(step)].columns.len(),
-                    consumers(&solutions[0]).len() > 1,
-                );
-                arrival.fits.push(Fit {
-                    step,
-                    is_first,
-                    count: solutions.len() as u32,
-                    width: width as u16,
-                    start: arrival.cells.len() as u32,
-                });
-                for cell in solutions.iter().flat_map(|found| found.start..found.start + width) {
-                    arrival.cells.push(if is_shared {
-                        cells[cell].clone()
-                    } else {
-                        cells[cell].take()
-                    });
+                let arrival = &mut arrivals[place];
+                arrival.is_excessive |= flow.is_break();
+                if intake.needs_name[consumer.step] && arrival.name.is_none() {
+                    arrival.name = Some(event.name.clone());
                 }
+                arrival.add(
+                    consumer.step,
+                    std::mem::take(&mut is_first),
+                    solution,
+                    nth + 1 == consumers.len(),
+                );
             }
-            if group.iter().any(|found| found.is_excess) {
-                arrival.fits.clear();
-            }
-            arrivals.push(arrival);
         }
-        found.clear();
+        cells.clear();
     }
+}
+
+/// The arrival for a query and a route. If there is none, the next one is noted as that.
+#[inline]
+fn find(
+    query: u32,
+    route: Option<u64>,
+    arrivals: &Arrivals,
+    places: &mut HashMap<(u32, Option<u64>), usize>,
+) -> Option<usize> {
+    let among_few = arrivals
+        .iter()
+        .take(FEW)
+        .position(|arrival| (arrival.query, arrival.route) == (query, route));
+    if among_few.is_some() || arrivals.len() < FEW {
+        return among_few;
+    }
+    Some(*places.entry((query, route)).or_insert(arrivals.len()))
+        .filter(|&place| place < arrivals.len())
 }

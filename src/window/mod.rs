@@ -72,7 +72,7 @@ struct Instance {
 impl Windows {
     /// Takes one event. Any results come from [`Self::next_result`].
     pub fn take(&mut self, context: &Context<'_>, arrival: &Arrival) -> Result<(), Stop> {
-        let Some(event) = arrival.event.as_ref().filter(|_| !arrival.fits.is_empty()) else {
+        let Some(event) = arrival.event.as_ref().filter(|_| !arrival.is_excessive) else {
             return Err(Stop::Solutions);
         };
         // Only what another query reports at the end of the input is ahead of the clock.

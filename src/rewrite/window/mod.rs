@@ -136,7 +136,7 @@ pub fn rewrite_windowed(
         subqueries: subqueries.collect::<Result<_>>()?,
         routing: 0,
         windows: Vec::new(),
-        needs_name: false,
+        needs_name: vec![false; syntax.windows.len()],
         needs_graph: true,
     };
     Ok((intake, program))
