@@ -1,4 +1,6 @@
 //! Fyke is a semantic stream reasoner: it runs pattern queries over streams of RDF events.
+//!
+//! Start with [`Engine`].
 
 #[cfg(feature = "archive")]
 pub mod archive;
@@ -28,6 +30,11 @@ pub use limits::{Limits, Stop};
 pub use matcher::History;
 pub use plan::Functions;
 pub use results::Match;
+
+/// Runs the guide's code as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Guide;
 
 /// Property tests try the same cases on every run. `PROPTEST_CASES` asks for more.
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The integration tests, as one program so that they link once.
 
 mod archive;
+mod docs;
 mod enrich;
 mod patterns;
 mod read;
