@@ -104,7 +104,7 @@ impl Shard {
     /// Takes the next due match, and gives it back unless it is dropped.
     #[inline]
     pub(super) fn report(&mut self, context: &Context<'_>) -> Option<Match> {
-        let Finished { run, interval, taken, variant } = self.due.pop()?;
+        let Finished { mut run, interval, taken, variant } = self.due.pop()?;
         self.scratch.sorted = self.due.len();
         let (program, last) = (context.program, taken.last()?.position);
         let events = || {
@@ -129,7 +129,7 @@ impl Shard {
         }
 
         let mut found = Match::new(Arc::clone(&program.shape), interval, taken, variant);
-        if !self.complete(context, &run, &mut found) {
+        if !self.complete(context, &mut run, &mut found) {
             self.tally.dropped += 1;
             return None;
         }
@@ -142,9 +142,9 @@ impl Shard {
     }
 
     #[inline]
-    fn complete(&mut self, context: &Context<'_>, run: &Run, found: &mut Match) -> bool {
+    fn complete(&mut self, context: &Context<'_>, run: &mut Run, found: &mut Match) -> bool {
         let (projection, inputs) = &context.program.projection;
-        run.fill(&mut self.scratch.row, inputs, projection.plan.width(), context.program, None);
+        run.drain(&mut self.scratch.row, inputs, projection.plan.width(), context.program);
         let (Interval { start, end }, knowledge, mut has_solution) =
             (found.interval, Source::Graph(context.knowledge), false);
         let mut complete = |archive: Source<'_>| {

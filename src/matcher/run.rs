@@ -112,6 +112,26 @@ impl Run {
         (inputs.len()..width).for_each(|_| row.push(None));
     }
 
+    /// Like [`Self::fill`] for a run that is over, whose values are moved. No origin may come twice.
+    #[inline]
+    pub fn drain(
+        &mut self,
+        row: &mut Vec<Option<Term>>,
+        inputs: &[Origin],
+        width: usize,
+        program: &Program,
+    ) {
+        row.clear();
+        for &origin in inputs {
+            row.push(if let Origin::Run(slot) = origin {
+                self.values[slot].take()
+            } else {
+                self.value(origin, program, None)
+            });
+        }
+        (inputs.len()..width).for_each(|_| row.push(None));
+    }
+
     /// The slot of a fixed variable on which the run and a solution differ.
     #[inline]
     pub fn disagreement(&self, joins: &[(usize, usize)], solution: &Row) -> Option<usize> {

@@ -10,6 +10,7 @@ pub mod vocab;
 pub use event::{Event, Triple};
 pub use graph::{Graph, Selector};
 pub use number::{Number, Operator};
+pub(crate) use term::TermMap;
 pub(crate) use term::reading;
 pub use term::{Term, View, mix};
 pub use time::{Duration, Interval, Time, TimeError, Timestamp};

@@ -99,12 +99,14 @@ impl Timestamp {
     /// Reads the spellings that [`Self::spell`] gives back exactly, with their count of decimals.
     pub(super) fn parse_plain(text: &str) -> Option<(Self, u8)> {
         let (fixed, rest) = text.as_bytes().split_first_chunk::<19>()?;
-        // One pass, with no branches, checks that digits and marks stand where they should.
-        const LEAST: [u8; 19] = *b"0000-00-00T00:00:00";
-        const MOST: [u8; 19] = *b"9999-19-39T29:59:59";
-        let digit: [u8; 19] = std::array::from_fn(|at| fixed[at].wrapping_sub(LEAST[at]));
-        let field = |at: usize| u32::from(digit[at]) * 10 + u32::from(digit[at + 1]);
-        if !(0..19).fold(true, |all, at| all & (digit[at] <= MOST[at] - LEAST[at]))
+        // Two overlapping blocks check at once that digits and marks stand where they should.
+        let fits = |block: &[u8; 16], least: &[u8; 16], most: &[u8; 16]| {
+            let block = wide::u8x16::from_array(*block);
+            block.max((*least).into()).min((*most).into()) == block
+        };
+        let field = |at: usize| u32::from(fixed[at] & 15) * 10 + u32::from(fixed[at + 1] & 15);
+        if !fits(fixed.first_chunk()?, b"0000-00-00T00:00", b"9999-19-39T29:59")
+            || !fits(fixed.last_chunk()?, b"0-00-00T00:00:00", b"9-19-39T29:59:59")
             || field(11) > 23
         {
             return None;

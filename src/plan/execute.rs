@@ -46,12 +46,17 @@ fn scan(
     emit: &mut Emit<'_>,
 ) -> Flow {
     let [subject, predicate, object] = pattern;
-    for triple in triples {
+    // The predicate is nearly always a constant, and rules out nearly every triple.
+    let constant = if let Argument::Constant(constant) = predicate { Some(constant) } else { None };
+    for triple in triples
+        .iter()
+        .filter(|triple| constant.is_none_or(|constant| *constant == triple.predicate))
+    {
         let admits =
             |argument: &Argument, term| argument.get(row).is_none_or(|known| known == term);
-        if admits(predicate, &triple.predicate)
-            && admits(object, &triple.object)
+        if admits(object, &triple.object)
             && admits(subject, &triple.subject)
+            && (constant.is_some() || admits(predicate, &triple.predicate))
         {
             take(triple, pattern, row, |row| run(rest, dataset, row, emit))?;
         }
@@ -76,22 +81,24 @@ fn take(
 ) -> Flow {
     let unbound = |argument: &Argument| argument.slot().filter(|&slot| row[slot].is_none());
     let (subject, predicate, object) = (unbound(subject), unbound(predicate), unbound(object));
-    // A variable that stands twice in the pattern is bound by the time of its second place.
-    let mut bind = |slot: Option<Slot>, term: &Term| match slot.map(|slot| &mut row[slot]) {
+    let agrees = bind(row, subject, &triple.subject)
+        && bind(row, predicate, &triple.predicate)
+        && bind(row, object, &triple.object);
+    let flow = if agrees { next(row) } else { MORE };
+    for slot in [subject, predicate, object].into_iter().flatten() {
+        row[slot] = None;
+    }
+    flow
+}
+
+/// A variable that stands twice in a pattern is bound by the time of its second place, and must agree.
+#[inline(always)]
+fn bind(row: &mut Row, slot: Option<Slot>, term: &Term) -> bool {
+    match slot.map(|slot| &mut row[slot]) {
         None => true,
         Some(Some(bound)) => bound == term,
-        Some(empty) => {
-            *empty = Some(term.clone());
-            true
-        }
-    };
-    let agrees = bind(subject, &triple.subject)
-        && bind(predicate, &triple.predicate)
-        && bind(object, &triple.object);
-    let flow = if agrees { next(row) } else { MORE };
-    let mut unbind = |slot: Option<Slot>| slot.map(|slot| row[slot].take());
-    let _ = (unbind(subject), unbind(predicate), unbind(object));
-    flow
+        Some(empty) => empty.replace(term.clone()).is_none(),
+    }
 }
 
 /// Goes on with the row joined with some values, unless it disagrees with one of them.

@@ -35,6 +35,11 @@ impl Plan {
         &self.library_calls
     }
 
+    /// Whether its one solution is the row that it is given.
+    pub fn is_empty(&self) -> bool {
+        self.operations.is_empty()
+    }
+
     /// All that the plan may read of a graph.
     pub fn reads(&self, graph: usize) -> impl Iterator<Item = &Pattern> {
         self.reads.iter().filter(move |(read, _)| *read == graph).map(|(_, pattern)| pattern)

@@ -9,6 +9,7 @@ use crate::plan::{Dataset, MORE, Plan, Row, Slot, Template};
 pub(crate) struct Projection {
     pub plan: Plan,
     pub action: Action,
+    only_picks: bool,
 }
 
 #[derive(Debug)]
@@ -19,8 +20,25 @@ pub(crate) enum Action {
 }
 
 impl Projection {
+    pub fn new(plan: Plan, action: Action) -> Self {
+        let are_distinct = |columns: &[_]| {
+            !columns.is_empty()
+                && (1..columns.len()).all(|at| !columns[..at].contains(&columns[at]))
+        };
+        let only_picks =
+            plan.is_empty() && matches!(&action, Action::Select(columns) if are_distinct(columns));
+        Self { plan, action, only_picks }
+    }
+
     /// Fills a match from the solutions that extend `row`, and says whether there were any.
     pub fn complete(&self, result: &mut Match, dataset: &Dataset<'_>, row: &mut Row) -> bool {
+        // Most queries have no Tail and only pick values, which can then be moved.
+        if let (true, Action::Select(columns)) = (self.only_picks, &self.action) {
+            columns
+                .iter()
+                .for_each(|&slot| result.cells.push(slot.and_then(|slot| row[slot].take())));
+            return true;
+        }
         let mut solutions = 0;
         let _ = self.plan.run(dataset, row, |row| {
             self.action.apply(result, row, solutions);

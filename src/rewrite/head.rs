@@ -73,10 +73,8 @@ pub(super) fn projection(
         variables::visible(&pattern).into_iter().chain(sources.iter().cloned()).collect();
     let parameters: Vec<_> = read.into_iter().filter(from_run).collect();
     let plan = planner.plan(&pattern, &parameters, &[], &spots)?;
-    let projection = Projection {
-        action: action(&query.head.value, &sources, |variable| plan.slot(variable)),
-        plan,
-    };
+    let action = action(&query.head.value, &sources, |variable| plan.slot(variable));
+    let projection = Projection::new(plan, action);
     let steps = roles.steps.iter().map(|step| step.name.value.clone()).collect();
     Ok((
         (projection, parameters.iter().map(|variable| layout.origin(variable)).collect()),

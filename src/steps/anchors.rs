@@ -5,20 +5,20 @@
 
 use hashbrown::HashMap;
 
-use crate::model::{Term, Triple};
+use crate::model::{TermMap, Triple};
 use crate::plan::{Pattern, Plan};
 
 #[derive(Default)]
 pub(super) struct Anchors {
-    by_predicate: HashMap<Term, Filed>,
+    by_predicate: TermMap<Filed>,
     unanchored: Vec<u32>,
 }
 
 #[derive(Default)]
 struct Filed {
     any: Vec<u32>,
-    by_subject: HashMap<Term, Vec<u32>>,
-    by_object: HashMap<Term, Vec<u32>>,
+    by_subject: TermMap<Vec<u32>>,
+    by_object: TermMap<Vec<u32>>,
 }
 
 impl Anchors {

@@ -16,7 +16,7 @@ use crate::enrich::pattern::{Index, meet, selector};
 use crate::enrich::program::{Entry, Program};
 use crate::enrich::{Pattern, is_schema};
 use crate::model::vocab::{owl, rdf};
-use crate::model::{Event, Graph, Selector, Term, Triple};
+use crate::model::{Event, Graph, Selector, Term, TermMap, Triple};
 use crate::plan::{MORE, STOP, Source};
 
 /// Past this many triples, looking for repeats by a scan would cost more than chaining.
@@ -28,7 +28,7 @@ static PLACEHOLDERS: LazyLock<[Term; 3]> =
     LazyLock::new(|| [Term::iri("> subject"), Term::iri("> object"), Term::typed("", "> value")]);
 
 pub(super) struct Shortcuts {
-    by_predicate: HashMap<Term, Shelf>,
+    by_predicate: TermMap<Shelf>,
     goals: Index<()>,
     /// A bit for each pattern that is joined with another. Patterns may share one.
     bits: HashMap<Pattern, u128>,
@@ -40,7 +40,7 @@ pub(super) struct Shortcuts {
 struct Shelf {
     /// For an object that is a resource, and for one that is not.
     any_object: [OnceLock<Option<Shortcut>>; 2],
-    by_object: HashMap<Term, OnceLock<Option<Shortcut>>>,
+    by_object: TermMap<OnceLock<Option<Shortcut>>>,
 }
 
 #[derive(Default)]
@@ -100,7 +100,7 @@ fn complete([subject, predicate, object]: Selector<'_>) -> Option<Triple> {
 impl Shortcuts {
     /// `None` if some instance reads every predicate.
     pub(super) fn new(program: &Program, goals: Index<()>, has_equality: bool) -> Option<Self> {
-        let (mut by_predicate, mut bits) = (HashMap::<Term, Shelf>::new(), HashMap::new());
+        let (mut by_predicate, mut bits) = (TermMap::<Shelf>::default(), HashMap::new());
         for (pattern, entry) in program.triggers.entries() {
             let shelf = by_predicate.entry(pattern[1].as_ref()?.pin()).or_default();
             shelf.by_object.extend(pattern[2].clone().map(|object| (object, OnceLock::new())));

@@ -42,9 +42,9 @@ impl Triple {
         Self::digest_of(self.terms())
     }
 
-    #[inline]
-    pub(super) fn digest_of(terms: [&Term; 3]) -> u64 {
-        terms.iter().fold(0, |state, term| mix(state, term.digest()))
+    #[inline(always)]
+    pub(super) fn digest_of([subject, predicate, object]: [&Term; 3]) -> u64 {
+        mix(mix(mix(0, subject.digest()), predicate.digest()), object.digest())
     }
 
     /// The triple for Oxigraph's crates, if RDF allows it.
@@ -89,6 +89,7 @@ pub struct Event {
 
 impl Event {
     /// An event on the stream `fyke:input`. A triple that is given twice is kept once.
+    #[inline]
     pub fn new(name: Term, interval: impl Into<Interval>, mut triples: Vec<Triple>) -> Self {
         deduplicate(&mut triples);
         Self {
@@ -103,6 +104,7 @@ impl Event {
 
     /// The same event on another stream.
     #[must_use]
+    #[inline]
     pub fn on(self, stream: Term) -> Self {
         Self { stream, ..self }
     }
@@ -147,7 +149,12 @@ impl Event {
 }
 
 fn deduplicate(triples: &mut Vec<Triple>) {
-    // Most events are small and have no repeats, which a scan proves without allocating.
+    // Most events are small and have no repeats, which their predicates or a scan prove without allocating.
+    let predicates =
+        triples.iter().fold(0_u64, |seen, triple| seen | 1 << (triple.predicate.digest() >> 58));
+    if predicates.count_ones() as usize == triples.len() {
+        return;
+    }
     let same = |a: &Triple, b: &Triple| {
         a.object == b.object && a.predicate == b.predicate && a.subject == b.subject
     };

@@ -3,6 +3,7 @@
 mod convert;
 mod datatype;
 mod inline;
+mod map;
 mod order;
 mod pinned;
 pub(crate) mod reading;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::datatype::Xsd;
+pub(crate) use self::map::TermMap;
 use super::{Duration, Time, Timestamp, Triple};
 
 /// An RDF term in 16 bytes: an inline value, or a shared string with its hash.
@@ -41,6 +43,7 @@ enum Repr {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(u8)]
 enum Kind {
     Iri,
     Blank,
@@ -233,8 +236,15 @@ impl Term {
 
     /// A well-mixed hash that is the same in every process and release. Text contributes 32 bits,
     /// which is enough to pick a bucket but not to stand for the term.
-    #[inline]
+    #[inline(always)]
     pub fn digest(&self) -> u64 {
+        match self.0 {
+            Repr::Text { hash, .. } => mix(1, hash.into()),
+            _ => self.digest_of_any(),
+        }
+    }
+
+    fn digest_of_any(&self) -> u64 {
         match &self.0 {
             Repr::Text { hash, .. } => mix(1, (*hash).into()),
             Repr::Boolean(value) => mix(2, (*value).into()),
@@ -275,7 +285,7 @@ impl PartialEq for Term {
 }
 
 impl Hash for Term {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.digest());
     }

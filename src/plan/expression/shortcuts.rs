@@ -3,6 +3,7 @@
 
 use chrono::{Datelike, NaiveDateTime, Timelike};
 use oxrdf::vocab::xsd;
+use smallvec::SmallVec;
 use spargebra::algebra::Function;
 
 use crate::model::{Number, Term, View};
@@ -36,7 +37,9 @@ pub(super) fn of(function: &Function) -> Option<Shortcut> {
         Function::LCase => |terms| Some(Term::string(&terms[0].as_string()?.to_lowercase())),
         Function::UCase => |terms| Some(Term::string(&terms[0].as_string()?.to_uppercase())),
         Function::Concat => |terms| {
-            Some(Term::string(&terms.iter().map(Term::as_string).collect::<Option<String>>()?))
+            Some(Term::string(
+                &terms.iter().map(Term::as_string).collect::<Option<SmallVec<[_; 8]>>>()?.concat(),
+            ))
         },
         Function::EncodeForUri => |terms| {
             let unreserved = |c: u8| c.is_ascii_alphanumeric() || b"-_.~".contains(&c);

@@ -2,10 +2,8 @@
 
 use std::sync::LazyLock;
 
-use hashbrown::HashMap;
-
 use super::spelling;
-use crate::model::{Term, Triple};
+use crate::model::{Term, TermMap, Triple};
 
 /// What a property says of an interval.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +93,7 @@ fn by_part(names: [&'static str; 4]) -> impl Iterator<Item = (&'static str, Part
         .flat_map(|(names, part)| names.split_ascii_whitespace().map(move |name| (name, part)))
 }
 
-static KNOWN: LazyLock<HashMap<Term, Role>> = LazyLock::new(|| {
+static KNOWN: LazyLock<TermMap<Role>> = LazyLock::new(|| {
     let roles = VOCABULARIES.iter().flat_map(|&(namespace, rank, names)| {
         by_part(names).map(move |(name, part)| {
             (Term::iri(&[namespace, name].concat()).pin(), Role { rank, part })

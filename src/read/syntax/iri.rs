@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::blocks::{are_within, find};
 use crate::model::Term;
 use crate::model::reading::Hashed;
 use crate::read::limits::TERM_BYTES;
@@ -77,47 +78,33 @@ pub(super) fn is_valid(iri: &str) -> bool {
 
 /// Whether `iri` has one of the common shapes that are sure to be valid. A full parse costs
 /// several times as much.
+#[inline]
 fn is_plain(iri: &[u8]) -> bool {
     let has_plain_start =
         match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
             // A colon or an at sign before the path must be in the right place.
-            Some(rest) => rest
-                .iter()
-                .position(|byte| matches!(byte, b'/' | b':' | b'@'))
-                .is_some_and(|end| rest[end] == b'/'),
+            Some(rest) => find(rest, *b"/:@").is_some_and(|end| rest[end] == b'/'),
             None => iri.strip_prefix(b"urn:").is_some_and(|path| !path.starts_with(b"/")),
         };
     let Some(last) = iri.last_chunk::<16>().filter(|_| has_plain_start) else { return false };
-    if (iri.as_chunks::<16>().0.iter().chain([last]))
-        .fold(true, |all, block| all & are_all(block, is_ordinary))
-    {
+    let blocks = iri.as_chunks::<16>().0;
+    if are_within(last, ORDINARY) && blocks.iter().all(|block| are_within(block, ORDINARY)) {
         return true;
     }
+    let is_allowed = |block| {
+        are_within(
+            block,
+            [ORDINARY[0], ORDINARY[1], ORDINARY[2], ORDINARY[3], ORDINARY[4], (b'#', b'%')],
+        )
+    };
     let is_escape = |at: usize| {
         iri.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
     };
-    iri.as_chunks::<16>()
-        .0
-        .iter()
-        .chain([last])
-        .all(|block| are_all(block, |byte| is_ordinary(byte) | (byte == b'#') | (byte == b'%')))
+    blocks.iter().chain([last]).all(is_allowed)
         && memchr::memchr_iter(b'#', iri).count() < 2
         && memchr::memchr_iter(b'%', iri).all(is_escape)
 }
 
-/// Without branches, so that the compiler tests a whole block at once.
-#[inline(always)]
-fn are_all(block: &[u8; 16], test: impl Fn(u8) -> bool) -> bool {
-    block.iter().fold(true, |all, &byte| all & test(byte))
-}
-
-/// Whether a byte may stand anywhere in a path, a query or a fragment.
-#[inline(always)]
-fn is_ordinary(byte: u8) -> bool {
-    let is_within = |first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
-    is_within(b'&', b';')
-        | is_within(b'?', b'Z')
-        | is_within(b'a', b'z')
-        | (byte == b'_')
-        | (byte == b'=')
-}
+/// The bytes that may stand anywhere in a path, a query or a fragment.
+const ORDINARY: [(u8, u8); 5] =
+    [(b'&', b';'), (b'?', b'Z'), (b'a', b'z'), (b'_', b'_'), (b'=', b'=')];

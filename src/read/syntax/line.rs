@@ -5,8 +5,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memchr3};
-
+use super::blocks::find;
 use crate::read::limits::TERM_BYTES;
 
 /// The subject and graph of the line before, which the next one mostly repeats. Each is spelled
@@ -133,7 +132,7 @@ pub(super) fn resource(text: &str) -> Option<(&str, &str)> {
 #[inline(always)]
 pub(super) fn iri(text: &str) -> Option<(&str, &str)> {
     let text = text.strip_prefix('<')?;
-    let (iri, rest) = text.split_at_checked(memchr2(b'>', b'\n', text.as_bytes())?)?;
+    let (iri, rest) = text.split_at_checked(find(text.as_bytes(), *b">\n")?)?;
     Some((iri, rest.strip_prefix('>')?))
 }
 
@@ -181,19 +180,14 @@ pub(super) fn untyped<'a>(value: Quoted<'a>, rest: &'a str) -> Option<(Object<'a
 pub(super) fn quoted(text: &str) -> Option<(Quoted<'_>, &str)> {
     let (bytes, mut end, mut has_escapes) = (text.as_bytes(), 0, false);
     loop {
-        end += memchr3(b'"', b'\\', b'\n', bytes.get(end..)?)?;
+        end += find(bytes.get(end..)?, *b"\"\\\n\r")?;
         match bytes[end..] {
             [b'"', ..] => break,
             [b'\\', b' '..=b'~', ..] => (end, has_escapes) = (end + 2, true),
             _ => return None,
         }
     }
-    let has_return = if end < 32 {
-        bytes[..end].iter().fold(false, |any, &byte| any | (byte == b'\r'))
-    } else {
-        memchr(b'\r', &bytes[..end]).is_some()
-    };
-    (!has_return).then(|| (Quoted { text: &text[..end], has_escapes }, &text[end + 1..]))
+    Some((Quoted { text: &text[..end], has_escapes }, &text[end + 1..]))
 }
 
 impl<'a> Quoted<'a> {

@@ -1,5 +1,6 @@
 //! Each format's two halves: a splitter that finds where records end, and a parser of chunks.
 
+mod blocks;
 mod fallback;
 mod iri;
 pub(super) mod json;
