@@ -8,9 +8,12 @@ use oxrdf::Variable;
 use spargebra::term::{TermPattern, TriplePattern};
 
 use super::bounds::{Bound, Bounds};
+use crate::archive::block::Block;
+use crate::archive::error::Result;
 use crate::archive::record::{Kind, Record};
 use crate::archive::segment::{Key, Place, Span};
 use crate::archive::sparql::read::{Blocks, Going, Reader};
+use crate::archive::text;
 use crate::model::Term;
 use crate::model::vocab::{fyke, rdf};
 
@@ -131,7 +134,7 @@ impl<'a> Pruner<'a> {
             for term in terms {
                 let key = (index, Key::new(place, term));
                 if !self.answers.contains_key(&key) {
-                    let answer = self.reader.blocks[index as usize].may_hold(place, term);
+                    let answer = holds(&self.reader.blocks[index as usize], place, term);
                     self.answers.insert(key, self.reader.budget.or_stop(answer)?);
                 }
                 if self.answers[&key] {
@@ -148,6 +151,14 @@ impl<'a> Pruner<'a> {
         let summaries = blocks.iter().map(|&index| &self.reader.blocks[index as usize].summary);
         summaries.map(|summary| summary.records.max(summary.triples / 16) as f64).sum()
     }
+}
+
+/// Among many blocks some filter is bound to be wrong, and decoding that block would double the time
+/// of a look-up. Its dictionary settles the matter for far less.
+fn holds(block: &Block, place: Place, term: &Term) -> Result<bool> {
+    let is_look_up = matches!(place, Place::Subject | Place::Name);
+    Ok(block.may_hold(place, term)?
+        && (!is_look_up || block.hashes(place)?.contains(&text::hash(term))))
 }
 
 fn positions(triple: &TriplePattern, bounds: &Bounds) -> [Bound; 3] {
