@@ -7,14 +7,14 @@ use super::ordered::Turns;
 use super::query::Query;
 use super::{Engine, Keep, Prepared};
 use crate::matcher::Indexed;
-use crate::results::{Due, Match, Moment, Phase};
+use crate::results::{Due, Match, Moment, Phase, Stretch};
 
 impl Engine {
-    pub(super) fn process(&mut self, mut batch: Vec<Prepared>) {
+    pub(super) fn process(&mut self, mut batch: Vec<Prepared>, is_pool_busy: bool) {
         let Some(last) = batch.last() else { return };
         self.clock = Phase::Events.at(last.end);
         self.events += batch.len() as u64;
-        self.run(&mut batch);
+        self.run(&mut batch, is_pool_busy);
         for prepared in &mut batch {
             if let Some(notices) = prepared.notices.take() {
                 self.notices.add(notices);
@@ -28,7 +28,7 @@ impl Engine {
     pub(super) fn tick(&mut self, moment: Moment) {
         if moment > self.clock {
             self.clock = moment;
-            self.run(&mut []);
+            self.run(&mut [], false);
         }
     }
 
@@ -42,7 +42,7 @@ impl Engine {
     }
 
     /// Runs every query on a batch, and up to the clock.
-    fn run(&mut self, batch: &mut [Prepared]) {
+    fn run(&mut self, batch: &mut [Prepared], is_pool_busy: bool) {
         let network = self.network();
         let mut arrivals: Vec<Vec<Indexed<'_>>> = vec![Vec::new(); self.queries.len()];
         for (index, prepared) in (0..).zip(&*batch) {
@@ -59,10 +59,11 @@ impl Engine {
             keeps_events: self.keep != Keep::Nothing,
             is_sorted: true,
         };
+        let stretch = Stretch { events: batch.len(), clock: self.clock, is_pool_busy };
         let work =
             |(number, query): (usize, &mut Query)| match network.independent.binary_search(&number)
             {
-                Ok(_) => query.process(environment, &arrivals[number], batch.len(), self.clock),
+                Ok(_) => query.process(environment, &arrivals[number], stretch),
                 Err(_) => Vec::new(),
             };
         let mut lists: Vec<_> = match network.independent.len() > 1 && batch.len() > 64 {

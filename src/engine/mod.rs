@@ -203,7 +203,7 @@ impl Engine {
                 false => Err(EventError::Stale),
             }
         })?;
-        self.process(batch);
+        self.process(batch, true);
         Ok(())
     }
 
@@ -323,7 +323,7 @@ impl Engine {
             true => events.into_iter().map(prepare).collect(),
             false => events.into_par_iter().map(prepare).collect(),
         };
-        self.process(batch);
+        self.process(batch, false);
     }
 
     fn network(&mut self) -> Arc<Network> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::limits::{Limits, Stop};
 use crate::matcher::{self, History, Indexed, Matcher};
 use crate::model::{Graph, Time};
-use crate::results::{Due, Match, Moment, Phase, Shape};
+use crate::results::{Due, Match, Moment, Phase, Shape, Stretch};
 use crate::rewrite::{Program, WindowProgram};
 use crate::steps::Arrival;
 use crate::window::{self, Windows};
@@ -58,16 +58,16 @@ impl Operator {
         }
     }
 
-    /// Takes a batch whose first event has the position `base`, and lets time pass up to `clock`.
+    /// Takes a batch whose first event has the position `base`, and lets time pass up to its clock.
     pub fn process(
         &mut self,
         environment: Environment<'_>,
         arrivals: &[Indexed<'_>],
         base: u64,
-        clock: Moment,
+        stretch: Stretch,
     ) -> (Vec<(Due, Match)>, Option<Stop>) {
         if let Self::Pattern(program, matcher) = self {
-            return matcher.process(&environment.of_pattern(program), arrivals, base, clock);
+            return matcher.process(&environment.of_pattern(program), arrivals, base, stretch);
         }
         let mut results = Vec::new();
         let mut events = arrivals
@@ -82,7 +82,7 @@ impl Operator {
                 Some((due, arrival)) => {
                     (due, self.take(environment, base + u64::from(due.index), arrival))
                 }
-                None if alarm <= clock => (alarm.into(), self.ring(environment, alarm)),
+                None if alarm <= stretch.clock => (alarm.into(), self.ring(environment, alarm)),
                 None => return (results, None),
             };
             if let Err(stop) = outcome.and(environment.limits.check_backlog(results.len())) {

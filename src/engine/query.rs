@@ -12,7 +12,7 @@ use crate::limits::Stop;
 use crate::matcher::{Indexed, Matcher};
 use crate::model::{Term, vocab};
 use crate::plan::{Functions, Pattern};
-use crate::results::{Due, Match, Moment, Shape};
+use crate::results::{Due, Match, Moment, Shape, Stretch};
 use crate::rewrite::{self, EVENT, KNOWLEDGE, Planner};
 use crate::steps::{Arrival, Reader};
 
@@ -153,21 +153,20 @@ impl Query {
         self.state.stop.is_none() && !self.state.is_paused
     }
 
-    /// Takes a batch of `count` events, and lets time pass up to `clock`.
+    /// Takes a batch, and lets time pass up to its clock.
     pub fn process(
         &mut self,
         environment: Environment<'_>,
         arrivals: &[Indexed<'_>],
-        count: usize,
-        clock: Moment,
+        stretch: Stretch,
     ) -> Vec<(Due, Match)> {
         if !self.is_running() {
             return Vec::new();
         }
         arrivals.iter().for_each(|(_, arrival)| self.state.count(arrival));
         let (results, stop) =
-            self.operator.process(environment, arrivals, self.state.position, clock);
-        self.state.position += count as u64;
+            self.operator.process(environment, arrivals, self.state.position, stretch);
+        self.state.position += stretch.events as u64;
         self.state.results += results.len() as u64;
         self.stop_if(stop.map_or(Ok(()), Err));
         results

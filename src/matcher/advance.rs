@@ -24,6 +24,8 @@ pub(super) struct Scratch {
     pub row: Vec<Option<Term>>,
     /// How many of the shard's due matches are known to be in order.
     pub sorted: usize,
+    /// How often an event has been offered to a run.
+    pub offers: u64,
     buckets: Vec<Bucket>,
     touched: Vec<usize>,
     ways: Vec<Way>,
@@ -56,6 +58,7 @@ impl Shard {
         let were = (context.program.has_episodes && may_start)
             .then(|| self.count_open(context.program, route));
         self.find_runs(context.program, route, arrival);
+        self.scratch.offers += self.scratch.touched.len() as u64;
         for index in 0..self.scratch.touched.len() {
             self.offer(current, self.scratch.touched[index])?;
             // One event can multiply runs without bound, so it is cut short far past the limit.

@@ -31,13 +31,16 @@ use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
 use crate::limits::{Limits, Stop, Usage};
-use crate::results::{Due, Match, Moment, Phase, merge};
+use crate::results::{Due, Match, Moment, Phase, Stretch, merge};
 use crate::steps::Arrival;
 
 /// Enough to keep a large machine busy, and few enough that an idle query costs little.
 const SHARDS: usize = 32;
 /// Below this many arrivals, waking other threads costs more than it saves.
 const WORTH_SHARING: usize = 256;
+
+/// Up to this many runs tried for each arrival, matching is a small part of the work.
+const LIGHT: u64 = 6;
 
 /// An arrival, and the index of its event in the batch.
 pub type Indexed<'a> = (u32, &'a Arrival);
@@ -52,12 +55,21 @@ pub struct Matcher {
     #[serde(skip)]
     stirred: Vec<usize>,
     usage: Usage,
+    /// Whether the last batch was [`LIGHT`].
+    #[serde(skip)]
+    is_light: bool,
 }
 
 impl Matcher {
     pub fn new(is_keyed: bool) -> Self {
         let shards = (0..if is_keyed { SHARDS } else { 1 }).map(|_| None).collect();
-        Self { shards, alarm: Moment::END, stirred: Vec::new(), usage: Usage::default() }
+        Self {
+            shards,
+            alarm: Moment::END,
+            stirred: Vec::new(),
+            usage: Usage::default(),
+            is_light: false,
+        }
     }
 
     fn shards_of(&self, arrival: &Arrival) -> std::ops::Range<usize> {
@@ -73,14 +85,20 @@ impl Matcher {
         context: &Context<'_>,
         arrivals: &[Indexed<'_>],
         base: u64,
-        clock: Moment,
+        Stretch { clock, is_pool_busy, .. }: Stretch,
     ) -> (Vec<(Due, Match)>, Option<Stop>) {
         if arrivals.is_empty() && self.alarm > clock {
             return (Vec::new(), None);
         }
         // Each task takes a range of shards and goes through their events in stream order, which is
         // how they lie in memory.
-        let tasks = if arrivals.len() < WORTH_SHARING { 1 } else { rayon::current_num_threads() };
+        let (threads, offers) = (rayon::current_num_threads(), self.offers());
+        let tasks = match (arrivals.len() >= WORTH_SHARING, is_pool_busy && self.is_light) {
+            (false, _) => 1,
+            // Light matching needs less time than reading does, and is quicker in fewer caches.
+            (true, true) => threads.div_ceil(2),
+            (true, false) => threads,
+        };
         let size = self.shards.len().div_ceil(tasks);
         let mut routed: Vec<_> = self
             .shards
@@ -102,6 +120,7 @@ impl Matcher {
                 .collect(),
         };
         self.recount();
+        self.is_light = self.offers() - offers <= LIGHT * arrivals.len() as u64;
 
         let (results, stops): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
         let stop = stops.into_iter().flatten().min_by_key(|&(due, _)| due);
@@ -192,6 +211,10 @@ impl Matcher {
 
     fn live(&self) -> impl Iterator<Item = &Shard> {
         self.shards.iter().flatten().map(Box::as_ref)
+    }
+
+    fn offers(&self) -> u64 {
+        self.live().map(|shard| shard.scratch.offers).sum()
     }
 
     fn recount(&mut self) {

@@ -40,6 +40,17 @@ pub(crate) struct Due {
     pub index: u32,
 }
 
+/// What a query is told about a batch, besides its own arrivals.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch {
+    /// How many events the batch has.
+    pub events: usize,
+    /// Where the clock stands after them.
+    pub clock: Moment,
+    /// Whether the pool is reading later events meanwhile.
+    pub is_pool_busy: bool,
+}
+
 impl From<Moment> for Due {
     fn from(moment: Moment) -> Self {
         Self { moment, index: 0 }

@@ -4,6 +4,6 @@ mod due;
 mod matches;
 mod projection;
 
-pub(crate) use due::{Due, Moment, Phase, merge};
+pub(crate) use due::{Due, Moment, Phase, Stretch, merge};
 pub use matches::{Match, Shape, Taken};
 pub(crate) use projection::{Action, Projection};
