@@ -1,7 +1,9 @@
 //! How the queries depend on each other, which decides what may run in parallel.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::operator::Operator;
 use super::prepare::Stage;
 use super::query::Query;
 use super::{Keep, Preparer};
@@ -21,8 +23,9 @@ pub(super) struct Network {
 pub(super) struct Ordered {
     /// In the order of registration, which is the order of updates.
     pub members: Vec<usize>,
-    /// The members again, each after those that feed it.
-    pub upstream_first: Vec<usize>,
+    /// The members again, in the order in which the end of the input reaches them. Windows that are
+    /// listed together close in the order of time.
+    pub endings: Vec<Vec<usize>>,
     /// By query number: whether another query reads its results.
     pub is_read: Vec<bool>,
     pub changes_are_read: bool,
@@ -178,7 +181,7 @@ impl Network {
                     .any(|named| named.value == *stream)
             };
             Ordered {
-                upstream_first: upstream_first(queries, &members),
+                endings: endings(queries, &members),
                 is_read: queries.iter().map(|query| is_named(query.name())).collect(),
                 changes_are_read: is_named(&crate::model::vocab::fyke::CHANGES),
                 deferred: preparer.defers.then(|| Stage::new(queries, &deferred, knowledge, keep)),
@@ -195,12 +198,34 @@ impl Network {
     }
 }
 
-fn upstream_first(queries: &[Query], members: &[usize]) -> Vec<usize> {
-    let (mut order, mut rest) = (Vec::new(), members.to_vec());
-    while let Some(place) = rest.iter().position(|&query| {
-        rest.iter().all(|&other| queries[query].fed_by(&queries[other]).is_none())
-    }) {
-        order.push(rest.remove(place));
+/// Pattern queries give up their held matches before the windows that read them close, and after
+/// the windows that feed them have.
+fn endings(queries: &[Query], members: &[usize]) -> Vec<Vec<usize>> {
+    let is_window = |query: usize| matches!(queries[query].operator, Operator::Window(..));
+    let (mut readers, mut waits_for) = (vec![Vec::new(); queries.len()], vec![0; queries.len()]);
+    for &source in members {
+        readers[source].extend(
+            members.iter().filter(|&&reader| queries[reader].fed_by(&queries[source]).is_some()),
+        );
+        readers[source].iter().for_each(|&reader: &usize| waits_for[reader] += 1);
     }
-    order
+    let mut ready: BTreeSet<_> = (members.iter().filter(|&&query| waits_for[query] == 0))
+        .map(|&query| (is_window(query), query))
+        .collect();
+    let mut endings = Vec::<Vec<usize>>::new();
+    let mut next = ready.pop_first();
+    while let Some((is_a_window, query)) = next {
+        match endings.last_mut().filter(|last| is_a_window && is_window(last[0])) {
+            Some(windows) => windows.push(query),
+            None => endings.push(vec![query]),
+        }
+        for &reader in &readers[query] {
+            waits_for[reader] -= 1;
+            ready.extend((waits_for[reader] == 0).then(|| (is_window(reader), reader)));
+        }
+        // Once a window's turn has come, all windows that can go with it do.
+        let same_kind = ready.range((is_a_window, 0)..).next().copied();
+        next = same_kind.or(ready.first().copied()).and_then(|first| ready.take(&first));
+    }
+    endings
 }

@@ -92,7 +92,8 @@ impl Query {
                 )
             }
             Form::Windowed(windowed) => {
-                let (intake, program) = rewrite::rewrite_windowed(&syntax, windowed, planner)?;
+                let (intake, program, warnings) =
+                    rewrite::rewrite_windowed(&syntax, windowed, planner)?;
                 let streams = windowed.windows.iter().map(|window| window.stream.clone()).collect();
                 let goals =
                     program.windows.iter().flat_map(|window| &window.reads).cloned().collect();
@@ -100,7 +101,7 @@ impl Query {
                 (
                     intake,
                     Operator::Window(program.into(), Default::default()),
-                    Vec::new(),
+                    warnings,
                     streams,
                     goals,
                     reads,

@@ -14,7 +14,7 @@ pub(super) struct Held {
     pub event: Arc<Event>,
     /// Events of one pane leave the window together. Later events never have an earlier pane.
     pub pane: i64,
-    /// Its end; or for another query's result that came late, the earliest time still open.
+    /// Its end; or for another query's held match, when it was reported.
     time: Time,
 }
 
@@ -25,6 +25,7 @@ pub(super) struct Buffer {
     shown: usize,
     /// How many events have left, which numbers those that are here.
     left: u64,
+    /// For a count or session window, the span of its content.
     bounds: Option<Interval>,
     /// For a count window: the weight of all events so far, and of those before the first one here.
     weight: u64,
@@ -51,8 +52,11 @@ impl<'a> Closed<'a> {
         self.0.left..self.0.left + self.0.shown as u64
     }
 
-    pub fn bounds(self) -> Option<Interval> {
-        self.0.bounds
+    pub fn bounds(self, extent: Extent, now: Time) -> Option<Interval> {
+        let Extent::Time { from, to, step } = extent else { return self.0.bounds };
+        // The latest close may have been skipped.
+        let close = now - Duration(now.0.rem_euclid(step.0));
+        Some(Interval { start: close - from, end: close - to })
     }
 }
 
@@ -84,21 +88,18 @@ impl Buffer {
     }
 
     /// Takes an event, and says whether that closes the window.
-    pub fn add(&mut self, extent: Extent, event: Arc<Event>) -> bool {
-        let open_from = self
-            .events
-            .back()
-            .map(|last| last.time)
-            .max(self.bounds.filter(|_| extent.is_timed()).map(|bounds| bounds.end));
-        let (time, number) = (
-            event.interval.end.max(open_from.unwrap_or(Time::MIN)),
-            self.left as i64 + self.events.len() as i64,
-        );
+    pub fn add(&mut self, extent: Extent, event: Arc<Event>, time: Time) -> bool {
+        let number = self.left as i64 + self.events.len() as i64;
         let pane = match extent {
             Extent::Time { from, step, .. } => (time + from).0.div_euclid(step.0),
             Extent::Count { step, of_triples: false, .. } => number / i64::from(step),
             Extent::Count { .. } | Extent::Session(_) => number,
         };
+        // Windows that are shorter than their step leave gaps.
+        if matches!(extent, Extent::Time { to, step, .. } if pane == (time + to).0.div_euclid(step.0))
+        {
+            return false;
+        }
         self.triples += event.triples().len() + 1;
         let Extent::Count { size, step, of_triples } = extent else {
             self.events.push_back(Held { event, pane, time });
@@ -127,33 +128,22 @@ impl Buffer {
         true
     }
 
-    /// When it closes next after `now`. Unless the query `is_lively`, closes with no events are skipped.
-    pub fn next_close(&self, extent: Extent, now: Time, is_lively: bool) -> Option<Time> {
+    /// When it closes next after `now`. With `skips_empty`, only a close that has events counts.
+    pub fn next_close(&self, extent: Extent, now: Time, skips_empty: bool) -> Option<Time> {
         match extent {
-            Extent::Time { to, step, .. } => {
-                let closed = self.bounds.map_or(Time::MIN, |bounds| bounds.end + to);
-                let first = self
-                    .events
-                    .front()
-                    .map(|first| after(first.time + to, step))
-                    .filter(|_| !is_lively);
-                first
-                    .or(is_lively.then(|| after(now, step)))
-                    .map(|next| next.max(after(closed, step)))
+            Extent::Time { to, step, .. } if skips_empty => {
+                Some(after(now.max(self.events.front()?.time + to), step))
             }
-            Extent::Session(gap) => {
-                self.events.range(self.shown..).next_back().map(|last| last.time + gap)
-            }
+            Extent::Time { step, .. } => Some(after(now, step)),
+            Extent::Session(gap) => Some(self.events.range(self.shown..).next_back()?.time + gap),
             Extent::Count { .. } => None,
         }
     }
 
-    /// Whether some close after the latest will hold an event that is here.
-    pub fn has_more_closes(&self, extent: Extent) -> bool {
+    /// Whether some close after `now` will hold an event that is here.
+    pub fn has_more_closes(&self, extent: Extent, now: Time) -> bool {
         match (extent, self.events.back()) {
-            (Extent::Time { to, step, .. }, Some(last)) => {
-                self.bounds.is_none_or(|bounds| last.pane > (bounds.end + to).0.div_euclid(step.0))
-            }
+            (Extent::Time { step, .. }, Some(last)) => last.pane > now.0.div_euclid(step.0),
             (Extent::Session(_), _) => self.events.len() > self.shown,
             _ => false,
         }
@@ -163,12 +153,10 @@ impl Buffer {
     pub fn close(&mut self, extent: Extent, now: Time) {
         match extent {
             Extent::Time { from, to, step } if now.0.rem_euclid(step.0) == 0 => {
-                let bounds = Interval { start: now - from, end: now - to };
-                self.drop_first(self.events.partition_point(|held| held.time < bounds.start));
-                self.shown = self.events.partition_point(|held| held.time < bounds.end);
-                self.bounds = Some(bounds);
+                self.drop_first(self.events.partition_point(|held| held.time < now - from));
+                self.shown = self.events.partition_point(|held| held.time < now - to);
             }
-            Extent::Session(_) if self.next_close(extent, now, false) == Some(now) => {
+            Extent::Session(_) if self.next_close(extent, now, true) == Some(now) => {
                 self.drop_first(self.shown);
                 self.show(self.events.len(), now);
             }
@@ -180,6 +168,9 @@ impl Buffer {
     pub fn release(&mut self, extent: Extent) {
         match extent {
             Extent::Session(_) => self.drop_first(self.shown),
+            Extent::Time { from, to, step } if from.0 - to.0 <= step.0 => {
+                self.drop_first(self.shown)
+            }
             Extent::Count { size, step, of_triples: false } if size == step => {
                 *self = Self { left: self.left + self.shown as u64, ..Self::default() }
             }

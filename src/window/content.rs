@@ -9,26 +9,42 @@ use crate::model::{Event, Graph, Selector, Term, Triple};
 use crate::plan::{Flow, MORE, Source, Triples};
 use crate::rewrite::WindowSpec;
 
+/// Up to this many triples, scanning an event is quicker than indexing it.
+const SMALL: usize = 64;
+
+pub(super) fn is_read(spec: &WindowSpec, triple: &Triple) -> bool {
+    spec.reads.iter().any(|pattern| triple.fits(pattern.each_ref().map(Option::as_ref)))
+}
+
 /// The triples of an event that the query reads, and its times if it asks for them.
 pub(super) fn relevant<'a>(spec: &'a WindowSpec, event: &'a Event) -> impl Iterator<Item = Triple> {
-    let is_read = |triple: &&Triple| {
-        spec.reads.iter().any(|pattern| triple.fits(pattern.each_ref().map(Option::as_ref)))
-    };
-    let times = [(&fyke::START, event.interval.start), (&fyke::END, event.interval.end)]
-        .into_iter()
-        .filter(|_| spec.reads_times);
-    let times = times.map(|(predicate, time)| {
+    let times = [(&fyke::START, event.interval.start), (&fyke::END, event.interval.end)];
+    let times = times.into_iter().filter(|_| spec.reads_times).map(|(predicate, time)| {
         Triple::new(event.name.clone(), Term::clone(predicate), time.into())
     });
-    event.triples().iter().filter(is_read).cloned().chain(times)
+    event.triples().iter().filter(|triple| is_read(spec, triple)).cloned().chain(times)
 }
+
+/// Shows one event as a graph of its own.
+pub(super) fn with_graph<T>(
+    spec: &WindowSpec,
+    event: &Event,
+    read: impl FnOnce(Source<'_>) -> T,
+) -> T {
+    match spec.reads_times || event.triples().len() > SMALL {
+        true => read(Source::Graph(&relevant(spec, event).collect())),
+        false => read(Source::Slice(event.triples())),
+    }
+}
+
+type Member<'a> = (&'a WindowSpec, &'a Event);
 
 /// The union of some events' graphs, in which `GRAPH ?e` ranges over the events. Each index is made
 /// when a plan first needs it.
 pub(super) struct Content<'a> {
-    events: Vec<(&'a WindowSpec, &'a Event)>,
+    events: Vec<Member<'a>>,
     union: OnceCell<Union>,
-    by_name: OnceCell<HashMap<&'a Term, Vec<&'a Event>>>,
+    by_name: OnceCell<HashMap<&'a Term, Vec<Member<'a>>>>,
 }
 
 struct Union {
@@ -38,8 +54,8 @@ struct Union {
 }
 
 impl<'a> Content<'a> {
-    pub fn new(events: impl Iterator<Item = (&'a WindowSpec, &'a Event)>) -> Self {
-        Self { events: events.collect(), union: OnceCell::new(), by_name: OnceCell::new() }
+    pub fn new(events: impl IntoIterator<Item = Member<'a>>) -> Self {
+        Self { events: Vec::from_iter(events), union: OnceCell::new(), by_name: OnceCell::new() }
     }
 
     fn union(&self) -> &Union {
@@ -73,18 +89,17 @@ impl Triples for Content<'_> {
         name: Option<&Term>,
         each: &mut dyn FnMut(&Term, Source<'_>) -> Flow,
     ) -> Flow {
-        let mut visit = |event: &Event| each(&event.name, Source::Slice(event.triples()));
-        let Some(name) = name else {
-            return self.events.iter().try_for_each(|(_, event)| visit(event));
-        };
+        let visit =
+            |&(spec, event): &Member<'_>| with_graph(spec, event, |graph| each(&event.name, graph));
+        let Some(name) = name else { return self.events.iter().try_for_each(visit) };
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = HashMap::<_, Vec<_>>::new();
-            self.events
-                .iter()
-                .for_each(|&(_, event)| by_name.entry(&event.name).or_default().push(event));
+            for &(spec, event) in &self.events {
+                by_name.entry(&event.name).or_default().push((spec, event));
+            }
             by_name
         });
-        by_name.get(name).into_iter().flatten().try_for_each(|event| visit(event))
+        by_name.get(name).into_iter().flatten().try_for_each(visit)
     }
 }
 

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::buffer::Closed;
+use super::buffer::{Buffer, Closed};
 use super::content::{Content, Together};
 use super::groups::{FOREVER, Groups, Table};
-use super::sliding::Sliding;
+use super::sliding::{self, Sliding};
 use super::{Context, Values, Windows};
 use crate::language::syntax::Emit;
+use crate::limits::Stop;
 use crate::model::{Interval, Term, Time, mix};
-use crate::plan::{Aggregate, Dataset, Flow, MORE, Plan, Row, Source};
+use crate::plan::{Aggregate, Dataset, Flow, MORE, Plan, Row, STOP, Source};
 use crate::results::Match;
-use crate::rewrite::{Grouping, Method};
+use crate::rewrite::Grouping;
 
 /// What the plans of one close run against, the windows' graphs apart.
 pub(super) struct Setting<'a> {
@@ -75,42 +76,41 @@ impl Setting<'_> {
 }
 
 impl Windows {
-    pub(super) fn evaluate(&mut self, context: &Context<'_>, id: usize, now: Time) {
-        let program = context.program;
+    /// Makes the results of an instance that has just closed.
+    pub(super) fn evaluate(&mut self, context: &Context<'_>, id: usize) -> Result<(), Stop> {
+        let (program, now) = (context.program, self.now());
         let mut sliding = self.instances[id].sliding.take();
-        let (instance, unused) = (&self.instances[id], super::Buffer::default());
-        let shared = self.by_key.get(&[][..]).map(|&shared| &self.instances[shared]);
-        let buffer = |window: usize| {
-            if program.windows[window].is_keyed { Some(instance) } else { shared }
-                .map_or(&unused, |owner| &owner.buffers[window])
-        };
-        let closed: Vec<_> =
-            (0..program.windows.len()).map(|window| buffer(window).content()).collect();
+        let (instance, unused) = (&self.instances[id], Buffer::default());
+        let shared = || self.by_key.get(&[][..]).map(|&shared| &self.instances[shared]);
+        let closed: SmallVec<[_; 2]> = (program.windows.iter().enumerate())
+            .map(|(window, spec)| {
+                let owner = if spec.is_keyed { Some(instance) } else { shared() };
+                owner.map_or(&unused, |owner| &owner.buffers[window]).content()
+            })
+            .collect();
+        let windows = || program.windows.iter().zip(&closed);
 
         let rows = if program.reports_empty || closed.iter().any(|content| !content.is_empty()) {
-            let bounds = closed.iter().flat_map(|content| {
-                [
-                    content.bounds().map(|bounds| bounds.start),
-                    content.bounds().map(|bounds| bounds.end),
-                ]
+            let bounds = windows().flat_map(|(spec, content)| {
+                let bounds = content.bounds(spec.extent, now);
+                [bounds.map(|bounds| bounds.start.into()), bounds.map(|bounds| bounds.end.into())]
             });
-            let parameters = instance
-                .key
-                .iter()
-                .cloned()
-                .chain(bounds.map(|bound| bound.map(Term::from)))
-                .collect();
-            rows(&Setting { context, parameters, now }, &closed, &mut sliding)
+            let parameters = instance.key.iter().cloned().chain(bounds).collect();
+            rows(&Setting { context, parameters, now }, &closed, &mut sliding)?
         } else {
             sliding = None;
             Vec::new()
         };
         // Count windows can close twice at one instant, with the same rows.
-        let last_events = closed
-            .iter()
-            .filter_map(|content| content.events().next_back())
-            .map(|held| held.event.digest());
-        let close = instance.key.iter().flatten().map(Term::digest).chain(last_events).fold(0, mix);
+        let last_events = closed.iter().filter_map(|content| content.events().next_back());
+        let close = (instance.key.iter().flatten().map(Term::digest))
+            .chain(last_events.map(|held| held.event.digest()))
+            .fold(0, mix);
+        // Until the next event, further closes would report nothing.
+        let is_dormant = program.is_steady
+            && (rows.is_empty() || program.emit != Emit::All)
+            && windows().all(|(spec, content)| !spec.extent.is_timed() || content.is_empty());
+        drop(closed);
 
         let instance = &mut self.instances[id];
         instance.sliding = sliding;
@@ -119,21 +119,21 @@ impl Windows {
             Emit::New => difference(&rows, &instance.previous),
             Emit::Gone => difference(&instance.previous, &rows),
         };
-        for (index, row) in reported.into_iter().enumerate() {
-            let variant =
-                row.iter().flatten().map(Term::digest).fold(mix(close, index as u64), mix);
-            let mut result = Match::new(
-                Arc::clone(&program.shape),
-                Interval::instant(now),
-                SmallVec::new(),
-                variant,
-            );
+        for (index, row) in (0..).zip(reported) {
+            let variant = row.iter().flatten().map(Term::digest).fold(mix(close, index), mix);
+            let shape = Arc::clone(&program.shape);
+            let mut result = Match::new(shape, Interval::instant(now), SmallVec::new(), variant);
             program.action.apply(&mut result, row, 0);
             self.results.push_back(result);
         }
         if program.emit != Emit::All {
             instance.previous = rows;
         }
+        if is_dormant {
+            self.set_alarm(program, id, true);
+        }
+        self.retire(program, id);
+        Ok(())
     }
 }
 
@@ -141,41 +141,32 @@ fn rows(
     setting: &Setting<'_>,
     closed: &[Closed<'_>],
     sliding: &mut Option<Box<Sliding>>,
-) -> Vec<Values> {
-    let Context { program, epoch, .. } = *setting.context;
+) -> Result<Vec<Values>, Stop> {
+    let Context { program, limits, .. } = *setting.context;
+    let grouping = program.grouping.as_ref();
+    let slid =
+        grouping.and_then(|grouping| sliding::aggregate(sliding, setting, grouping, closed[0]));
+    let is_read = slid.is_none() || grouping.is_some_and(|grouping| grouping.leaves_more_to_read);
+    // Windows with no name are one graph.
     let content = |own: usize| {
-        let parts =
-            program.windows.iter().zip(closed).enumerate().filter(move |&(other, (spec, _))| {
-                other == own || !spec.is_named && !program.windows[own].is_named
-            });
-        Content::new(
-            parts.flat_map(|(_, (spec, closed))| {
-                closed.events().map(move |held| (spec, &*held.event))
-            }),
-        )
+        let is_part = |other: usize| {
+            other == own || !program.windows[other].is_named && !program.windows[own].is_named
+        };
+        Content::new((0..closed.len()).filter(|&other| is_read && is_part(other)).flat_map(
+            |part| closed[part].events().map(move |held| (&program.windows[part], &*held.event)),
+        ))
     };
-    let is_read = program.grouping.as_ref().is_none_or(|grouping| {
-        matches!(grouping.method, Method::Afresh(_)) || grouping.leaves_more_to_read
-    });
-    let contents: Vec<_> = (0..closed.len())
-        .map(|window| if is_read { content(window) } else { Content::new(std::iter::empty()) })
-        .collect();
+    let contents: Vec<_> = (0..closed.len()).map(content).collect();
     let windows: Vec<_> = contents.iter().map(|content| Source::Other(content)).collect();
+    let table = slid.or_else(|| Some(aggregate(setting, grouping?, &contents, &windows)));
 
-    let table = program.grouping.as_ref().map(|grouping| match grouping.method {
-        Method::Afresh(_) => aggregate(setting, grouping, &contents, &windows),
-        Method::ByEvent | Method::ByTriple(_) => {
-            sliding.take_if(|sliding| grouping.reads_knowledge && !sliding.is_current(epoch));
-            sliding
-                .get_or_insert_with(|| Sliding::new(setting, grouping).into())
-                .slide(setting, grouping, closed[0])
-        }
-    });
-    let mut rows = Vec::new();
-    setting.solve(&program.plan, &windows, table.as_ref(), &mut Vec::new(), |row| {
+    let (mut rows, mut row) = (Vec::new(), Vec::new());
+    setting.prepare(&program.plan, &mut row);
+    setting.run(&program.plan, &windows, table.as_ref(), &mut row, |row| {
         rows.push(program.outputs.iter().map(|&slot| row[slot?].clone()).collect());
+        if limits.check_backlog(rows.len()).is_ok() { MORE } else { STOP }
     });
-    rows
+    limits.check_backlog(rows.len()).map(|()| rows)
 }
 
 /// Aggregates the whole content. Where order matters, solutions go by when their last triple came,

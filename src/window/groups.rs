@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
+use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::Values;
-use crate::plan::{Accumulator, Aggregate, Flow, Row, Triples};
+use crate::model::{Selector, Triple};
+use crate::plan::{Accumulator, Aggregate, Flow, MORE, Row, Triples};
 use crate::rewrite::{Grouping, Reading};
 
 /// The pane of a solution that never expires.
@@ -16,7 +17,9 @@ type Accumulators = SmallVec<[Accumulator; 1]>;
 
 #[derive(Default)]
 pub(super) struct Groups {
-    groups: HashMap<Values, Group>,
+    groups: IndexMap<Values, Group, hashbrown::DefaultHashBuilder>,
+    /// Whether a group has been added since they were put in the order of their keys.
+    has_grown: bool,
     key: Values,
 }
 
@@ -65,7 +68,11 @@ impl Groups {
         let value = |&slot: &usize| row.get(slot).cloned().flatten();
         self.key.clear();
         self.key.extend(reading.keys.iter().map(value));
-        let group = self.groups.entry_ref(&self.key[..]).or_default();
+        let index = self.groups.get_index_of(&self.key).unwrap_or_else(|| {
+            self.has_grown = true;
+            self.groups.insert_full(self.key.clone(), Group::default()).0
+        });
+        let group = &mut self.groups[index];
         let place = match group.panes.back() {
             Some(last) if last.number == pane => group.panes.len() - 1,
             _ => group.panes.partition_point(|earlier| earlier.number < pane),
@@ -97,35 +104,39 @@ impl Groups {
     /// Drops the panes before one, and gives each group's key and aggregates, in the order of the keys.
     pub fn table(&mut self, grouping: &Grouping, first_pane: i64) -> Table {
         let aggregates = &grouping.aggregates;
-        let row = |key: &[_], all: &Accumulators| {
-            key.iter()
-                .cloned()
-                .chain(aggregates.iter().zip(all).map(|(aggregate, state)| aggregate.finish(state)))
-                .collect()
-        };
-        let mut rows = Vec::<Values>::new();
-        self.groups.retain(|key, group| {
-            group.total(aggregates, first_pane).map(|all| rows.push(row(key, &all))).is_some()
-        });
-        if rows.is_empty() && grouping.whole.keys.is_empty() {
-            rows.push(row(&[], &start(aggregates)));
+        if std::mem::take(&mut self.has_grown) {
+            self.groups.sort_keys();
         }
-        rows.sort_unstable();
-        Table(rows)
+        let mut table =
+            Table { width: grouping.whole.keys.len() + aggregates.len(), ..Table::default() };
+        self.groups.retain(|key, group| {
+            group
+                .total(aggregates, first_pane)
+                .map(|all| table.push(key, aggregates, &all))
+                .is_some()
+        });
+        if table.len == 0 && grouping.whole.keys.is_empty() {
+            table.push(&[], aggregates, &start(aggregates));
+        }
+        table
     }
 }
 
 impl Group {
     fn total(&mut self, aggregates: &[Aggregate], first_pane: i64) -> Option<Accumulators> {
-        let expired = self.panes.partition_point(|pane| pane.number < first_pane);
-        self.panes.drain(..expired);
+        let mut expired = 0;
+        while self.panes.pop_front_if(|pane| pane.number < first_pane).is_some() {
+            expired += 1;
+        }
         if expired > self.summed || self.rest.is_none() {
+            // The last pane may still be filling, so it stays out of the sums.
+            self.rest = Some(self.panes.back()?.own.clone());
+            self.summed = self.panes.len() - 1;
             let mut suffix = start(aggregates);
-            for pane in self.panes.iter_mut().rev() {
+            for pane in self.panes.range_mut(..self.summed).rev() {
                 suffix = merged(aggregates, &pane.own, &suffix);
                 pane.suffix = suffix.clone();
             }
-            (self.summed, self.rest) = (self.panes.len(), Some(start(aggregates)));
         } else {
             self.summed -= expired;
         }
@@ -136,18 +147,28 @@ impl Group {
 
 /// The rows that a plan reads in place of the aggregation.
 #[derive(Default)]
-pub(super) struct Table(Vec<Values>);
+pub(super) struct Table {
+    cells: Values,
+    width: usize,
+    len: usize,
+}
+
+impl Table {
+    fn push(&mut self, key: &Row, aggregates: &[Aggregate], states: &Accumulators) {
+        self.cells.extend_from_slice(key);
+        self.cells.extend(
+            aggregates.iter().zip(states).map(|(aggregate, state)| aggregate.finish(state)),
+        );
+        self.len += 1;
+    }
+}
 
 impl Triples for Table {
-    fn matching(
-        &self,
-        _: crate::model::Selector<'_>,
-        _: &mut dyn FnMut(&crate::model::Triple) -> Flow,
-    ) -> Flow {
-        crate::plan::MORE
+    fn matching(&self, _: Selector<'_>, _: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
+        MORE
     }
 
     fn rows(&self, each: &mut dyn FnMut(&Row) -> Flow) -> Flow {
-        self.0.iter().try_for_each(|row| each(row))
+        (0..self.len).try_for_each(|row| each(&self.cells[row * self.width..][..self.width]))
     }
 }

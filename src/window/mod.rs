@@ -1,32 +1,34 @@
 //! The stateful stage of a window query.
 //!
-//! [`buffer`] decides which events a window holds and when it closes; [`content`] shows them to a
-//! plan as a graph; [`sliding`] keeps an aggregation up to date as they come and go; [`evaluate`]
-//! makes the results of a close.
+//! [`buffer`] decides which events a window holds and when it closes, and [`alarms`] which closes
+//! can be skipped; [`content`] shows the events to a plan as a graph; [`sliding`] keeps an
+//! aggregation up to date as they come and go; [`evaluate`] makes the results of a close.
 
+mod alarms;
 mod buffer;
 mod content;
 mod evaluate;
 mod groups;
+mod joins;
 mod sliding;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use self::buffer::Buffer;
 use self::sliding::Sliding;
-use crate::language::syntax::Emit;
 use crate::limits::{Limits, Stop};
-use crate::model::{Event, Graph, Term, Time};
+use crate::model::{Event, Graph, Time, Triple};
+use crate::plan::Row;
 use crate::results::{Match, Moment, Phase};
 use crate::rewrite::WindowProgram;
 use crate::steps::Arrival;
 
-type Values = Vec<Option<Term>>;
+type Values = Vec<Option<crate::model::Term>>;
 
 /// What windows read and never change.
 #[derive(Clone, Copy)]
@@ -45,14 +47,21 @@ pub struct Windows {
     /// The next close of each instance that has one. The serial number keeps the order of ties.
     alarms: BTreeSet<(Time, u64, usize)>,
     serials: u64,
+    /// The time of the latest event or close.
+    reached: Option<Time>,
+    /// Whether some key's own window has closed, so that each close of a shared window has work.
+    has_keyed_content: bool,
     /// The triples that the windows' events have, for the limit on memory.
     triples: usize,
-    /// Instances that have closed and not been evaluated, with the time. Evaluation waits until the
-    /// results are asked for, so that it sees the updates of the queries before this one.
+    /// Instances that have just closed. Each is evaluated when its results are asked for, so that
+    /// it sees the updates that earlier results made.
     #[serde(skip)]
-    closed: Vec<(usize, Time)>,
+    closed: VecDeque<usize>,
     #[serde(skip)]
     results: VecDeque<Match>,
+    /// A limit that an evaluation passed, which the next call to [`Self::ring`] reports.
+    #[serde(skip)]
+    stop: Option<Stop>,
 }
 
 /// The windows of one key. Those that all keys share are in the instance with the empty key.
@@ -79,156 +88,113 @@ impl Windows {
         while self.alarm() <= Phase::Closes.at(arrival.interval.end) {
             self.ring(context, self.alarm())?;
         }
-        self.settle(context);
+        self.settle(context)?;
+        self.reached = self.reached.max(Some(arrival.interval.end));
         for &fit in &arrival.fits {
-            let mut seen = hashbrown::HashSet::new();
-            for key in arrival.solutions(fit).filter(|key| {
-                key.iter().all(Option::is_some) && (fit.count == 1 || seen.insert(*key))
-            }) {
-                self.add(context.program, key, fit.step.into(), event);
+            let mut seen = (fit.count > 1).then(HashSet::new);
+            for key in arrival.solutions(fit).filter(|key| key.iter().all(Option::is_some)) {
+                if seen.as_mut().is_none_or(|seen| seen.insert(key)) {
+                    self.add(context.program, key, fit.step.into(), event);
+                }
             }
         }
-        match self.memory() > context.limits.memory {
-            true => {
-                Err(Stop::Memory { limit: context.limits.memory, key: " in its windows".into() })
-            }
+        self.spread(context.program);
+        let limit = context.limits.memory;
+        match self.memory() > limit {
+            true => Err(Stop::Memory { limit, key: " in its windows".into() }),
             false => Ok(()),
         }
     }
 
-    fn add(
-        &mut self,
-        program: &WindowProgram,
-        key: &[Option<Term>],
-        window: usize,
-        event: &Arc<Event>,
-    ) {
-        let id = *self.by_key.entry_ref(key).or_insert_with(|| {
+    fn add(&mut self, program: &WindowProgram, key: &Row, window: usize, event: &Arc<Event>) {
+        let (id, now) = (self.instance(program, key), self.now());
+        let (instance, extent) = (&mut self.instances[id], program.windows[window].extent);
+        let buffer = &mut instance.buffers[window];
+        let (before, was_idle) = (buffer.triples(), buffer.is_idle());
+        let closes = buffer.add(extent, Arc::clone(event), now);
+        self.triples = self.triples + buffer.triples() - before;
+        if closes && (program.windows.len() == 1 || !self.closed.contains(&id)) {
+            self.closed.push_back(id);
+        }
+        // Later events cannot bring a time window's next close forward.
+        if was_idle || instance.alarm.is_none() || !extent.is_timed() {
+            self.schedule(program, id);
+        }
+    }
+
+    fn instance(&mut self, program: &WindowProgram, key: &Row) -> usize {
+        *self.by_key.entry_ref(key).or_insert_with(|| {
             self.serials += 1;
-            let buffers = program.windows.iter().map(|_| Buffer::default()).collect();
             self.instances.insert(Instance {
                 key: key.into(),
                 serial: self.serials,
-                buffers,
+                buffers: program.windows.iter().map(|_| Buffer::default()).collect(),
                 alarm: None,
                 previous: Vec::new(),
                 sliding: None,
             })
-        });
-        let (buffer, spec) = (&mut self.instances[id].buffers[window], &program.windows[window]);
-        let (before, was_idle) = (buffer.triples(), buffer.is_idle());
-        let closes = buffer.add(spec.extent, Arc::clone(event));
-        self.triples = self.triples + buffer.triples() - before;
-        if closes
-            && (program.windows.len() == 1 || self.closed.iter().all(|&(other, _)| other != id))
-        {
-            self.closed.push((id, event.interval.end));
-        }
-        // Later events cannot bring a time window's next close forward.
-        if was_idle || self.instances[id].alarm.is_none() || !spec.extent.is_timed() {
-            self.schedule(program, id, event.interval.end);
-        }
+        })
     }
 
-    /// The next close.
-    pub fn alarm(&self) -> Moment {
-        self.alarms.first().map_or(Moment::END, |&(time, ..)| Phase::Closes.at(time))
+    fn now(&self) -> Time {
+        self.reached.unwrap_or(Time::MIN)
     }
 
-    /// The next close at the end of the input, when only windows that hold events still close.
-    pub fn last_alarm(&mut self, program: &WindowProgram) -> Moment {
-        while let Some(&(.., id)) = self.alarms.first() {
-            let instance = &mut self.instances[id];
-            if instance
-                .buffers
-                .iter()
-                .zip(&program.windows)
-                .any(|(buffer, spec)| buffer.has_more_closes(spec.extent))
-            {
-                break;
-            }
-            instance.alarm = None;
-            self.alarms.pop_first();
-        }
-        self.alarm()
-    }
-
-    /// Closes the windows that are due at a moment, or with [`Moment::END`] all that hold events.
+    /// Closes the windows that are due at the moment that [`Self::alarm`] gave.
     pub fn ring(&mut self, context: &Context<'_>, moment: Moment) -> Result<(), Stop> {
-        self.settle(context);
-        if moment == Moment::END {
-            while let last = self.last_alarm(context.program)
-                && last < Moment::END
-            {
-                self.ring(context, last)?;
-                self.settle(context);
-            }
-            return Ok(());
-        }
+        self.settle(context)?;
         while let Some(&(time, _, id)) =
-            self.alarms.first().filter(|&&(time, ..)| time <= moment.time)
+            self.alarms.first().filter(|&&(time, ..)| time == moment.time)
         {
-            let instance = &mut self.instances[id];
-            for (buffer, spec) in instance.buffers.iter_mut().zip(&context.program.windows) {
+            self.reached = Some(time);
+            let buffers = &mut self.instances[id].buffers;
+            for (buffer, spec) in buffers.iter_mut().zip(&context.program.windows) {
                 self.triples -= buffer.triples();
                 buffer.close(spec.extent, time);
                 self.triples += buffer.triples();
             }
-            self.closed.push((id, time));
-            self.schedule(context.program, id, time);
+            self.closed.push_back(id);
+            self.schedule(context.program, id);
         }
+        self.spread(context.program);
         context.limits.check_backlog(self.results.len())
     }
 
+    /// A window that all keys share closes for each of them.
+    fn spread(&mut self, program: &WindowProgram) {
+        if self.closed.is_empty() || !program.shares_windows() {
+            return;
+        }
+        let shared = self.instance(program, &[]);
+        let is_keyed = |&id: &usize| id != shared;
+        if self.closed.iter().any(is_keyed) && !std::mem::replace(&mut self.has_keyed_content, true)
+        {
+            self.schedule(program, shared);
+        }
+        if self.closed.contains(&shared) {
+            let mut all: Vec<_> = self.by_key.values().copied().filter(is_keyed).collect();
+            all.sort_unstable_by_key(|&id| self.instances[id].serial);
+            self.closed = all.into();
+        }
+    }
+
     pub fn next_result(&mut self, context: &Context<'_>) -> Option<Match> {
-        self.settle(context);
+        while self.results.is_empty() {
+            let id = self.closed.pop_front()?;
+            if let Err(stop) = self.evaluate(context, id) {
+                self.stop = Some(stop);
+                self.closed.clear();
+            }
+        }
         self.results.pop_front()
     }
 
-    /// Evaluates the instances that have closed.
-    fn settle(&mut self, context: &Context<'_>) {
-        if self.closed.is_empty() {
-            return;
+    /// Evaluates what has closed, before the windows change again.
+    fn settle(&mut self, context: &Context<'_>) -> Result<(), Stop> {
+        while let Some(id) = self.closed.pop_front() {
+            self.evaluate(context, id)?;
         }
-        let (program, mut closed) = (context.program, std::mem::take(&mut self.closed));
-        // A window that all keys share closes for each of them.
-        if !program.keys.is_empty()
-            && let Some(&(_, time)) =
-                closed.iter().find(|&&(id, _)| self.instances[id].key.is_empty())
-        {
-            closed = self
-                .instances
-                .iter()
-                .filter(|(_, instance)| !instance.key.is_empty())
-                .map(|(id, _)| (id, time))
-                .collect();
-            closed.sort_by_key(|&(id, _)| self.instances[id].serial);
-        }
-        for (id, time) in closed {
-            self.evaluate(context, id, time);
-            self.retire(program, id);
-        }
-    }
-
-    fn schedule(&mut self, program: &WindowProgram, id: usize, now: Time) {
-        let instance = &mut self.instances[id];
-        let is_shared = !program.keys.is_empty() && instance.key.is_empty();
-        let is_lively = program.reports_empty
-            || is_shared
-            || instance.buffers.iter().any(|buffer| !buffer.content().is_empty());
-        let own = instance
-            .buffers
-            .iter()
-            .zip(&program.windows)
-            .filter(|(_, spec)| spec.is_keyed != instance.key.is_empty());
-        let next = own
-            .filter_map(|(buffer, spec)| buffer.next_close(spec.extent, now, is_lively))
-            .min()
-            .filter(|&next| next < Time::MAX);
-        if let Some(old) = std::mem::replace(&mut instance.alarm, next) {
-            self.alarms.remove(&(old, instance.serial, id));
-        }
-        self.alarms.extend(next.map(|next| (next, instance.serial, id)));
+        self.stop.take().map_or(Ok(()), Err)
     }
 
     /// Frees what no later close will read, so that ever-new keys take no more memory.
@@ -239,9 +205,8 @@ impl Windows {
             buffer.release(spec.extent);
             self.triples += buffer.triples();
         }
-        let remembers = program.emit != Emit::All && !instance.previous.is_empty();
         if instance.alarm.is_none()
-            && !remembers
+            && instance.previous.is_empty()
             && !instance.key.is_empty()
             && instance.buffers.iter().all(Buffer::is_spent)
         {
@@ -251,16 +216,12 @@ impl Windows {
 
     /// About how many bytes the windows take, their indexes included.
     pub fn memory(&self) -> usize {
-        self.triples * 4 * size_of::<crate::model::Triple>()
-            + self.instances.len() * 2 * size_of::<Instance>()
+        self.triples * 4 * size_of::<Triple>() + self.instances.len() * 2 * size_of::<Instance>()
     }
 
     /// How many windows hold events.
     pub fn open(&self) -> usize {
-        self.instances
-            .iter()
-            .flat_map(|(_, instance)| &instance.buffers)
-            .filter(|buffer| !buffer.is_idle())
-            .count()
+        let buffers = self.instances.iter().flat_map(|(_, instance)| &instance.buffers);
+        buffers.filter(|buffer| !buffer.is_idle()).count()
     }
 }

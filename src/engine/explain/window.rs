@@ -45,19 +45,24 @@ pub(super) fn explain(query: &Query, program: &WindowProgram, page: &mut Page) {
         format_args!("at each close ({})", way(&program.plan)),
         query.printer().pattern(&program.pattern),
     );
-    match program.grouping.as_ref().map(|grouping| &grouping.method) {
-        Some(Method::ByEvent) => page.line(
-            1,
-            "aggregation: incremental; each event is evaluated once, when it enters the window",
-        ),
-        Some(Method::ByTriple(_)) => page.line(
-            1,
-            "aggregation: incremental; each triple is joined once, when it enters the window",
-        ),
-        Some(Method::Afresh(reason)) => {
-            page.line(1, format_args!("aggregation: in full at each close, because {reason}"))
+    let Some(grouping) = &program.grouping else { return };
+    let method = match grouping.method {
+        Method::ByEvent => {
+            "incremental; each event is evaluated once, when it enters the window".into()
         }
-        None => {}
+        Method::ByTriple(_) => {
+            "incremental; each triple is joined once, when it enters the window".into()
+        }
+        Method::Afresh(reason) => format!("in full at each close, because {reason}"),
+    };
+    if grouping.is_star {
+        page.line(
+            1,
+            "aggregation: incremental; each event is evaluated alone, when it enters the window",
+        );
+        page.line(1, format_args!("if events share a subject: {method}"));
+    } else {
+        page.line(1, format_args!("aggregation: {method}"));
     }
 }
 

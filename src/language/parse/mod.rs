@@ -16,7 +16,7 @@ use super::lexer::{Kind, Token, lex};
 use super::sparql::Sparql;
 use super::syntax::{Emit, Form, Name, Query, Spanned};
 use super::{Diagnostic, QueryText, Result};
-use crate::model::{Term, vocab};
+use crate::model::{Duration, Term, vocab};
 use crate::plan::Functions;
 
 /// Parses a query that may call the given functions.
@@ -24,14 +24,20 @@ pub fn parse(text: &QueryText, functions: &Functions) -> Result<Query> {
     let tokens = lex(text.text())?;
     let (mut cursor, mut sparql) = (Cursor::new(&tokens), Sparql::new(functions));
     sparql.declarations(&mut cursor)?;
-    let (name, emit) = registration(&mut cursor, &sparql)?;
+    let Registration { name, emit, period } = registration(&mut cursor, &sparql)?;
     // C-SPARQL puts its prefixes after the name.
     sparql.declarations(&mut cursor)?;
     let (head, form) = if emit.is_some() && !tokens.iter().any(|token| token.is("SEQ"))
         || window::is_windowed(cursor)
     {
-        let (head, windowed) = window::windowed(&mut cursor, &mut sparql, emit)?;
+        let (head, windowed) = window::windowed(&mut cursor, &mut sparql, emit, period)?;
         (head, Form::Windowed(windowed.into()))
+    } else if let Some(period) = period {
+        return Err(Diagnostic::error(
+            &period.span,
+            "a pattern query reports each match as it comes",
+        )
+        .help("COMPUTED EVERY is for window queries; remove it"));
     } else if let Some(token) = tokens.iter().find(|token| {
         emit.is_some_and(|emit| emit != Emit::All) && (token.is("ISTREAM") || token.is("DSTREAM"))
     }) {
@@ -52,21 +58,25 @@ pub fn parse(text: &QueryText, functions: &Functions) -> Result<Query> {
     Ok(Query { digest: digest(&tokens), prologue: sparql.prologue, name, head, form })
 }
 
-fn registration(
-    cursor: &mut Cursor<'_>,
-    sparql: &Sparql<'_>,
-) -> Result<(Option<Term>, Option<Emit>)> {
+/// What stands between `REGISTER` and `AS`.
+#[derive(Default)]
+struct Registration {
+    name: Option<Term>,
+    emit: Option<Emit>,
+    period: Option<Spanned<Duration>>,
+}
+
+fn registration(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Registration> {
     if !cursor.eat("REGISTER") {
-        return Ok((None, None));
+        return Ok(Registration::default());
     }
     let emit = cursor.eat_any(&window::EMITS);
     let _ = cursor.eat("STREAM") || cursor.eat("QUERY");
-    let name = loose_name(cursor, sparql)?.value;
-    if cursor.peek().is("COMPUTED") {
-        return Err(cursor.expected("`AS`").help("a query runs whenever one of its windows closes, so give the period as the window's STEP"));
-    }
+    let (name, keyword) = (loose_name(cursor, sparql)?.value, cursor.peek());
+    let period = cursor.eat("COMPUTED EVERY").then(|| cursor.duration()).transpose()?;
+    let period = period.map(|value| Spanned { value, span: cursor.since(keyword) });
     cursor.expect("AS")?;
-    Ok((Some(name), emit))
+    Ok(Registration { name: Some(name), emit, period })
 }
 
 /// The IRI of a name that is none: a file's stem, or a bare word as C-SPARQL has it.

@@ -27,6 +27,7 @@ pub(super) fn windowed(
     cursor: &mut Cursor<'_>,
     sparql: &mut Sparql<'_>,
     mut emit: Option<Emit>,
+    period: Option<Spanned<Duration>>,
 ) -> Result<(Spanned<Head>, Windowed)> {
     let first = cursor.peek();
     let (head, selection) = if cursor.eat("SELECT") {
@@ -83,6 +84,10 @@ pub(super) fn windowed(
         ));
     }
 
+    if let Some(period) = period {
+        windows.iter_mut().try_for_each(|window| compute_every(&period, &mut window.extent))?;
+    }
+
     sparql.windows = Some(windows.iter().map(|window| window.name.clone()).collect());
     let keys: Vec<_> =
         keyed.iter().flat_map(|partition| &partition.keys).map(|key| key.value.clone()).collect();
@@ -100,15 +105,29 @@ pub(super) fn windowed(
     ))
 }
 
+/// C-SPARQL's `COMPUTED EVERY` keeps those closes that fall on a multiple of the period.
+fn compute_every(period: &Spanned<Duration>, extent: &mut Extent) -> Result<()> {
+    match extent {
+        Extent::Time { step, .. } if period.value.0 > 0 && period.value.0 % step.0 == 0 => {
+            *step = period.value;
+            Ok(())
+        }
+        _ => Err(Diagnostic::error(&period.span, "the windows do not all close this often")
+            .help("a query runs when its windows close; make the period a multiple of each window's STEP, or remove it")),
+    }
+}
+
 /// What follows `FROM`. A plain graph name means the knowledge, and is no window.
 fn window(
     cursor: &mut Cursor<'_>,
-    sparql: &Sparql<'_>,
+    sparql: &mut Sparql<'_>,
     earlier: &[Window],
 ) -> Result<Option<Window>> {
     let is_named = cursor.eat("NAMED");
+    let mut written_first = None;
     let (name, stream) = if cursor.eat("WINDOW") {
         let name = loose_name(cursor, sparql)?;
+        written_first = cursor.peek().is("[").then(|| bracketed(cursor)).transpose()?;
         cursor.expect("ON")?;
         cursor.eat("STREAM");
         (Some(name), loose_name(cursor, sparql)?)
@@ -116,7 +135,14 @@ fn window(
         let stream = loose_name(cursor, sparql)?;
         (is_named.then(|| stream.clone()), stream)
     } else {
-        return loose_name(cursor, sparql).map(|_| None);
+        let graph = loose_name(cursor, sparql)?;
+        if cursor.peek().is("[") {
+            return Err(Diagnostic::error(&graph.span, "only a stream can have a window").help(
+                "write `FROM STREAM <stream> [...]`, or `FROM NAMED WINDOW :w ON <stream> [...]`",
+            ));
+        }
+        sparql.background.push(graph.value);
+        return Ok(None);
     };
     if let Some(name) = name
         .as_ref()
@@ -129,14 +155,18 @@ fn window(
         return Err(Diagnostic::error(&stream.span, "a query may have 64 windows at most")
             .help("split it into queries that feed each other"));
     }
+    let extent = written_first.map_or_else(|| bracketed(cursor), Ok)?;
+    Ok(Some(Window { name: name.map(|name| name.value), stream, extent }))
+}
+
+fn bracketed(cursor: &mut Cursor<'_>) -> Result<Extent> {
     let opener = cursor.peek();
     let mut inside = cursor
         .group("[")
         .map_err(|error| error.help("give the window's extent, like `[RANGE PT1M STEP PT10S]`"))?;
     let extent = extent(&mut inside)?;
     inside.finish("`]`")?;
-    check(extent, cursor, opener)?;
-    Ok(Some(Window { name: name.map(|name| name.value), stream, extent }))
+    check(extent, cursor, opener).map(|()| extent)
 }
 
 fn extent(cursor: &mut Cursor<'_>) -> Result<Extent> {
@@ -190,6 +220,7 @@ fn step<T>(
     cursor: &mut Cursor<'_>,
     amount: impl Fn(&mut Cursor<'_>) -> Result<T>,
 ) -> Result<Option<T>> {
+    cursor.eat(",");
     (!cursor.eat("TUMBLING") && (cursor.eat("STEP") || cursor.eat("SLIDE")))
         .then(|| amount(cursor))
         .transpose()

@@ -3,14 +3,12 @@
 use oxrdf::Variable;
 
 use super::Sparql;
-use crate::language::Printer;
 use crate::language::cursor::Cursor;
 use crate::language::lexer::{Kind, Token, count_operator};
-use crate::language::parse::loose_name;
 use crate::language::syntax::{Spanned, Spots};
 use crate::language::{Diagnostic, Reference, Relation, Result, Span, closest};
 use crate::model::{Term, vocab};
-use crate::plan::{Aggregate, parameter_call};
+use crate::plan::Aggregate;
 
 const WORDS: &str = "a true false SELECT DISTINCT REDUCED AS WHERE GROUP BY HAVING ORDER ASC DESC LIMIT OFFSET VALUES UNDEF \
     OPTIONAL GRAPH SERVICE SILENT BIND MINUS UNION FILTER IN NOT EXISTS SEPARATOR COUNT SUM MIN MAX AVG SAMPLE GROUP_CONCAT \
@@ -80,9 +78,9 @@ impl Lowered {
             Kind::Variable => self.mention(Variable::new_unchecked(&token.text[1..]), token.span()),
             Kind::Word
                 if sparql.windows.is_some()
-                    && ["WINDOW", "START", "END"].iter().any(|word| token.is(word)) =>
+                    && ["WINDOW", "GRAPH", "START", "END"].iter().any(|word| token.is(word)) =>
             {
-                return window(token, cursor, sparql);
+                return self.window(token, cursor, sparql);
             }
             Kind::Word
                 if self.is_whole_query && QUERY_WORDS.split(' ').any(|word| token.is(word)) => {}
@@ -132,37 +130,9 @@ impl Lowered {
         }
     }
 
-    fn mention(&mut self, variable: Variable, span: Span) {
+    pub(super) fn mention(&mut self, variable: Variable, span: Span) {
         self.spots.variables.push(Spanned { value: variable, span });
     }
-}
-
-/// `WINDOW :w`, `START(:w)` or `END(:w)`.
-fn window(keyword: Token<'_>, cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<String> {
-    let windows = sparql.windows.as_deref().unwrap_or_default();
-    let find = |cursor: &mut Cursor<'_>| {
-        let name = loose_name(cursor, sparql)?;
-        let index = windows.iter().position(|window| window.as_ref() == Some(&name.value)).ok_or_else(|| {
-            let printer = Printer { prefixes: &sparql.prologue.prefixes };
-            let (written, known) = (printer.inline(&name.value), windows.iter().flatten().map(|window| printer.inline(window)));
-            Diagnostic::error(&name.span, format!("there is no window {written}"))
-                .help(format!("declare it before WHERE: `FROM NAMED WINDOW {written} ON <stream> [RANGE ...]`"))
-                .suggest(closest(&written, known))
-        })?;
-        Ok((index.to_string(), name.value))
-    };
-    if keyword.is("WINDOW") {
-        return Ok(format!("GRAPH {}", find(cursor)?.1));
-    }
-    let mut inside = cursor.group("(")?;
-    // The one window of a C-SPARQL query has no name.
-    let index =
-        if inside.is_done() && windows.len() == 1 { "0".into() } else { find(&mut inside)?.0 };
-    inside.finish("`)`")?;
-    Ok(parameter_call(
-        &if keyword.is("START") { Reference::Start(&index) } else { Reference::End(&index) }
-            .variable(),
-    ))
 }
 
 fn unknown(token: Token<'_>) -> Diagnostic {

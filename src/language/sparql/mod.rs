@@ -3,6 +3,7 @@
 mod blame;
 mod lower;
 mod select;
+mod window;
 
 use oxiri::Iri;
 use spargebra::Query;
@@ -33,6 +34,8 @@ pub struct Sparql<'a> {
     pub prologue: Prologue,
     /// In the body of a window query, the names of its windows.
     pub windows: Option<Vec<Option<Term>>>,
+    /// The graphs that its `FROM` clauses name, which all stand for the knowledge.
+    pub background: Vec<Term>,
     functions: &'a Functions,
 }
 
@@ -44,6 +47,7 @@ impl<'a> Sparql<'a> {
                 prefixes: vec![("fyke".into(), vocab::fyke::NAMESPACE.into())],
             },
             windows: None,
+            background: Vec::new(),
             functions,
         }
     }

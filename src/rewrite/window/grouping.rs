@@ -1,10 +1,10 @@
 //! Takes the aggregation out of a window query's body, and decides whether it can be incremental.
 
 use oxrdf::{NamedNode, Variable};
-use spargebra::algebra::{AggregateExpression, Expression, Function, GraphPattern};
+use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
 use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern};
 
-use super::{Delta, Grouping, Method, Reading, Scope, TABLE};
+use super::{Delta, Grouping, Method, Reading, Scope, TABLE, changes_with_time};
 use crate::language::Result;
 use crate::language::syntax::Extent;
 use crate::model::vocab;
@@ -72,7 +72,15 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
         })
     };
     let is_ordered = aggregates.iter().any(Aggregate::depends_on_order);
-    let method = match obstacle(&core, &atoms, scope) {
+    let obstacle = obstacle(&core, &atoms, scope);
+    // In C-SPARQL's default graph, the knowledge may say more about an event's subjects.
+    let is_star = obstacle.is_none()
+        && scope.syntax.windows[0].name.is_some()
+        && atoms.first().is_some_and(|first| {
+            matches!(first.subject, TermPattern::Variable(_))
+                && atoms.iter().all(|atom| atom.subject == first.subject)
+        });
+    let method = match obstacle {
         Some(reason) => Method::Afresh(reason),
         None if atoms.is_empty() => Method::ByEvent,
         None if is_ordered => Method::Afresh(
@@ -93,6 +101,7 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
         whole,
         aggregates,
         method,
+        is_star,
         reads_knowledge,
         leaves_more_to_read: reads_window((&*body).into(), scope),
     }))
@@ -122,13 +131,18 @@ fn is_window(name: Option<&NamedNodePattern>, scope: &Scope<'_>) -> bool {
     }
 }
 
-fn reads_window(node: Node<'_>, scope: &Scope<'_>) -> bool {
+/// Whether a `GRAPH` with this name ranges over single events.
+fn is_event(name: &NamedNodePattern, scope: &Scope<'_>) -> bool {
+    !matches!(name, NamedNodePattern::NamedNode(name) if scope.graphs.contains(&name.into()))
+}
+
+pub(super) fn reads_window(node: Node<'_>, scope: &Scope<'_>) -> bool {
     reads_window_under(node, None, scope)
 }
 
 fn reads_window_under(node: Node<'_>, graph: Option<&NamedNodePattern>, scope: &Scope<'_>) -> bool {
     match node {
-        Node::Pattern(GraphPattern::Graph { name: NamedNodePattern::Variable(_), .. }) => true,
+        Node::Pattern(GraphPattern::Graph { name, .. }) if is_event(name, scope) => true,
         Node::Pattern(GraphPattern::Graph { name, inner }) => {
             reads_window_under((&**inner).into(), Some(name), scope)
         }
@@ -147,7 +161,7 @@ fn basic_patterns<'a>(
     graph: Option<&NamedNodePattern>,
 ) -> Vec<&'a mut Vec<TriplePattern>> {
     match pattern {
-        GraphPattern::Graph { name: NamedNodePattern::Variable(_), .. } => Vec::new(),
+        GraphPattern::Graph { name, .. } if is_event(name, scope) => Vec::new(),
         GraphPattern::Graph { name, inner } => basic_patterns(inner, scope, Some(name)),
         GraphPattern::Bgp { patterns } => {
             Vec::from_iter(is_window(graph, scope).then_some(patterns))
@@ -171,15 +185,6 @@ fn obstacle(
         Extent::Count { size, step, .. } => size >= 16 && i64::from(size / step) >= LEAST_OVERLAP,
         Extent::Session(_) => false,
     };
-    let changes_with_time = Node::from(core).descendants().any(|node| match node {
-        Node::Expression(Expression::FunctionCall(Function::Custom(name), _)) => {
-            name.as_str().contains("START·") || name.as_str().contains("END·")
-        }
-        Node::Expression(Expression::FunctionCall(function, _)) => {
-            matches!(function, Function::Now | Function::Rand)
-        }
-        _ => false,
-    });
     let seeds_are_safe = variables::sensitive(core)
         .is_disjoint(&atoms.iter().flat_map(variables::of_triple).cloned().collect());
     let is_plain = |atom: &TriplePattern| {
@@ -187,7 +192,7 @@ fn obstacle(
     };
     match events_read(core, None, scope) {
         _ if !overlaps => Some("successive windows overlap little"),
-        _ if changes_with_time => Some("what is aggregated depends on the time of the close"),
+        _ if changes_with_time(core) => Some("what is aggregated depends on the time of the close"),
         Some(0) if !atoms.is_empty() && seeds_are_safe && atoms.iter().all(is_plain) => None,
         Some(1) if atoms.is_empty() => None,
         _ => Some(
@@ -207,7 +212,7 @@ fn events_read(
     match pattern {
         _ if !reads_window_under(node, graph, scope) => Some(0),
         P::Bgp { .. } => Some(0),
-        P::Graph { name: NamedNodePattern::Variable(_), .. } => Some(1),
+        P::Graph { name, .. } if is_event(name, scope) => Some(1),
         P::Graph { name, inner } => events_read(inner, Some(name), scope),
         P::Join { left, right } => {
             Some(events_read(left, graph, scope)? + events_read(right, graph, scope)?)

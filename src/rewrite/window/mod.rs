@@ -6,7 +6,7 @@ mod program;
 use std::sync::Arc;
 
 use oxrdf::{NamedNode, Variable};
-use spargebra::algebra::GraphPattern;
+use spargebra::algebra::{Expression, Function, GraphPattern};
 
 pub use self::program::*;
 use super::check::{patterned, unbound};
@@ -14,7 +14,8 @@ use super::{Intake, Planner, head, step};
 use crate::language::syntax::{Query, Windowed};
 use crate::language::{Diagnostic, Reference, Result};
 use crate::model::{Term, vocab};
-use crate::plan::{Plan, variables};
+use crate::plan::Plan;
+use crate::plan::variables::{self, Node};
 
 /// The names by which a plan finds the graphs that the query does not name. No query can write them.
 const OUTSIDE: &str = "the default graph";
@@ -49,7 +50,7 @@ pub fn rewrite_windowed(
     query: &Query,
     syntax: &Windowed,
     planner: Planner<'_>,
-) -> Result<(Intake, WindowProgram)> {
+) -> Result<(Intake, WindowProgram, Vec<Diagnostic>)> {
     check(syntax)?;
     let keys: Vec<_> = syntax
         .partition
@@ -85,6 +86,7 @@ pub fn rewrite_windowed(
         windows: Vec::new(),
         emit: syntax.emit,
         reports_empty: syntax.reports_empty,
+        is_steady: false,
         keys: keys.clone(),
         action: head::action(&query.head.value, &columns, |variable| {
             columns.iter().position(|column| column == variable)
@@ -115,6 +117,9 @@ pub fn rewrite_windowed(
         })
         .collect();
 
+    program.is_steady =
+        program.reads_knowledge().next().is_none() && !changes_with_time(&program.pattern);
+
     let partition = syntax.partition.as_ref().and_then(|partition| partition.pattern.as_ref());
     let subqueries = syntax.windows.iter().zip(&program.windows).map(|(window, spec)| {
         let (partition, streams) =
@@ -139,7 +144,28 @@ pub fn rewrite_windowed(
         needs_name: vec![false; syntax.windows.len()],
         needs_graph: true,
     };
-    Ok((intake, program))
+    // With REPORT EMPTY, a window that nothing reads is a timer.
+    let is_unread =
+        !syntax.reports_empty && !grouping::reads_window((&program.pattern).into(), &scope);
+    let warning = is_unread.then(|| {
+        Diagnostic::warning(&syntax.body.spots.whole, "no pattern reads a window")
+            .help("patterns outside `WINDOW :name { }` read the knowledge")
+    });
+    Ok((intake, program, Vec::from_iter(warning)))
+}
+
+/// Whether a pattern can give other solutions at another close, over the same graphs.
+fn changes_with_time(pattern: &GraphPattern) -> bool {
+    Node::from(pattern).descendants().any(|node| match node {
+        Node::Expression(Expression::FunctionCall(Function::Custom(name), _)) => {
+            name.as_str().contains("START·") || name.as_str().contains("END·")
+        }
+        Node::Expression(Expression::FunctionCall(function, _)) => matches!(
+            function,
+            Function::Now | Function::Rand | Function::Uuid | Function::StrUuid | Function::BNode
+        ),
+        _ => false,
+    })
 }
 
 fn projected(select: &GraphPattern) -> Vec<Variable> {
@@ -159,15 +185,6 @@ fn check(syntax: &Windowed) -> Result<()> {
             )
             .help("a window has START(:w) and END(:w), and its events `?e fyke:start ?t`"),
         });
-    }
-    if let Some(iri) =
-        body.spots.iris.iter().find(|iri| Some(iri.value.as_str()) == vocab::fyke::ARCHIVE.as_iri())
-    {
-        return Err(Diagnostic::error(
-            &iri.span,
-            "only the Tail of a pattern query can read fyke:archive",
-        )
-        .help("feed this query's results to one"));
     }
     let Some(partition) = &syntax.partition else { return Ok(()) };
     let bound = partition

@@ -17,6 +17,8 @@ pub struct WindowProgram {
     pub windows: Vec<WindowSpec>,
     pub emit: Emit,
     pub reports_empty: bool,
+    /// Whether the same contents always give the same rows: it reads neither time nor knowledge.
+    pub is_steady: bool,
     pub keys: Vec<Variable>,
     pub pattern: GraphPattern,
     /// The body, with the table of groups in place of the aggregation.
@@ -46,6 +48,9 @@ pub struct Grouping {
     pub aggregates: Vec<Aggregate>,
     pub whole: Reading,
     pub method: Method,
+    /// Whether the window is read by triple patterns that all have one subject. Then, as long as no
+    /// two events share a subject, each can be evaluated alone, and `method` is not needed.
+    pub is_star: bool,
     pub reads_knowledge: bool,
     /// Whether the rest of the body reads the windows too.
     pub leaves_more_to_read: bool,
@@ -85,6 +90,11 @@ pub struct Delta {
 impl WindowProgram {
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
         std::iter::once(&self.plan).chain(self.grouping.iter().map(|grouping| &grouping.whole.plan))
+    }
+
+    /// Whether it has windows by key beside windows that all keys share.
+    pub fn shares_windows(&self) -> bool {
+        !self.keys.is_empty() && self.windows.iter().any(|spec| !spec.is_keyed)
     }
 
     /// What the query reads of the knowledge.
