@@ -4,10 +4,12 @@
 mod archive;
 mod patterns;
 mod read;
+mod windows;
 mod workload;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 criterion::criterion_group!(stages, read::bench, archive::bench, patterns::bench);
+criterion::criterion_group!(stages, read::bench, windows::bench);
 criterion::criterion_main!(stages);

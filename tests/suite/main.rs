@@ -5,3 +5,4 @@ mod docs;
 mod enrich;
 mod patterns;
 mod read;
+mod windows;
