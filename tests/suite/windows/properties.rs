@@ -120,7 +120,7 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
                     if draw < reuse { format!(":x{}", draw % 3) } else { format!(":o{n}") };
                 let parts =
                     [format!(":key :k{key}"), format!(":value {value}"), format!(":link :x{link}")];
-                let has = if has == 7 { 3 } else { has | u8::from(draw % 2 == 0) * 3 };
+                let has = if draw % 2 == 0 { has | 3 } else { has };
                 let turtle: String = (0..3)
                     .filter(|bit| has >> bit & 1 == 1)
                     .map(|bit| format!("{subject} {} . ", parts[bit]))
