@@ -10,6 +10,5 @@ mod workload;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-criterion::criterion_group!(stages, read::bench, archive::bench, patterns::bench);
-criterion::criterion_group!(stages, read::bench, windows::bench);
+criterion::criterion_group!(stages, read::bench, archive::bench, patterns::bench, windows::bench);
 criterion::criterion_main!(stages);
