@@ -327,6 +327,11 @@ impl Engine {
     }
 
     fn network(&mut self) -> Arc<Network> {
+        if self.network.is_none() {
+            self.queries
+                .iter_mut()
+                .for_each(|query| query.refresh(&self.functions, &self.knowledge));
+        }
         let wire =
             || Arc::new(Network::new(&self.queries, &self.knowledge, self.keep, self.generation));
         Arc::clone(self.network.get_or_insert_with(wire))

@@ -1,7 +1,9 @@
 //! A registered query: its two compiled halves, what it reads and writes, and its counts.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::operator::{Environment, Operator};
@@ -29,6 +31,8 @@ pub(super) struct Query {
     pub reads_late: Vec<Pattern>,
     /// What it may delete or insert, if it is an update.
     pub writes: Option<Vec<Pattern>>,
+    /// Each IRI that it mentions, and the representative that its plans have for it.
+    names: HashMap<Term, Term>,
     pub state: State,
 }
 
@@ -61,7 +65,12 @@ impl Query {
         knowledge: &Knowledge,
     ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
         let syntax = language::parse(text, functions)?;
-        let constants = |term: Term| knowledge.representative(&term).clone();
+        let names = RefCell::new(HashMap::new());
+        let constants = |term: Term| {
+            let representative = knowledge.representative(&term).clone();
+            names.borrow_mut().extend(term.is_resource().then(|| (term, representative.clone())));
+            representative
+        };
         let planner =
             Planner { functions, constants: &constants, base: syntax.prologue.base.as_ref() };
         let (intake, operator, warnings, streams, mut goals, reads_late): (
@@ -117,9 +126,39 @@ impl Query {
             (reads(KNOWLEDGE).collect(), State::new(intake.subqueries.len()));
         let (text, reader, writes) = (text.clone(), Arc::new(intake.into()), writes(&syntax.head)?);
         Ok((
-            Self { text, reader, operator, streams, goals, reads_early, reads_late, writes, state },
+            Self {
+                text,
+                reader,
+                operator,
+                streams,
+                goals,
+                reads_early,
+                reads_late,
+                writes,
+                names: names.take(),
+                state,
+            },
             warnings,
         ))
+    }
+
+    /// An IRI of the query that an edit of `owl:sameAs` has given another representative.
+    pub fn renamed(&self, knowledge: &Knowledge) -> Option<&Term> {
+        self.names
+            .iter()
+            .filter(|&(name, had)| knowledge.representative(name) != had)
+            .map(|(name, _)| name)
+            .min()
+    }
+
+    /// Compiles it again if [`Self::renamed`] says so. Only constants differ, so its state carries over.
+    pub fn refresh(&mut self, functions: &Functions, knowledge: &Knowledge) {
+        if self.renamed(knowledge).is_some()
+            && let Ok((mut fresh, _)) = Self::build(&self.text, functions, knowledge)
+            && self.operator.save().and_then(|state| fresh.operator.load(&state)).is_ok()
+        {
+            *self = Self { state: self.state.clone(), ..fresh };
+        }
     }
 
     pub fn shape(&self) -> &Arc<Shape> {

@@ -21,6 +21,20 @@ pub(super) fn apply(
     let mut changes = Arc::make_mut(&mut engine.knowledge)
         .update(&found.deleted, &found.graph)
         .map_err(|error| Stop::Update(error.to_string()))?;
+    // The batch at hand was prepared with the old representatives, so plans cannot follow them.
+    let renamed = engine
+        .queries
+        .iter()
+        .filter(|_| changes.regrouped)
+        .find_map(|query| query.renamed(&engine.knowledge));
+    if let Some(name) = renamed.cloned() {
+        let undone =
+            Arc::make_mut(&mut engine.knowledge).update(&changes.inserted, &changes.deleted);
+        let refusal = format!(
+            "it would change what {name}, which a query names, is owl:sameAs; state that in the knowledge files"
+        );
+        return Err(Stop::Update(undone.map_or_else(|error| error.to_string(), |_| refusal)));
+    }
     engine.updates += u64::from(!changes.is_empty());
     let notice = |problem| Notice { event: found.name(), time: found.interval.end, problem };
     engine.notices.add(changes.problems.drain(..).map(notice));

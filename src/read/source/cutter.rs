@@ -39,12 +39,43 @@ pub(super) struct Cutter {
     unread: Unread,
 }
 
+/// How much of a pipe is sure to be there by its first event, however it trickles in: up to the end
+/// of the first word, IRIs apart, with as many digits as a date.
+fn up_to_first_time(bytes: &[u8]) -> Option<usize> {
+    let (mut digits, mut is_in_iri) = (0, false);
+    bytes.iter().position(|&byte| {
+        let ends_time = digits >= 8 && !byte.is_ascii_digit() && !b"-/:.T".contains(&byte);
+        is_in_iri = byte == b'<' || is_in_iri && byte != b'>' && !byte.is_ascii_whitespace();
+        digits = match byte {
+            b'0'..=b'9' if !is_in_iri => digits + 1,
+            b'-' | b'/' | b':' | b'.' | b'T' => digits,
+            _ => 0,
+        };
+        ends_time
+    })
+}
+
 impl Cutter {
     pub(super) fn open(origin: &Origin, source: &Source, ordinal: u64) -> Result<Self, ReadError> {
         let mut unread = Unread::open(origin, source)?;
         unread.fill(HEAD_BYTES)?;
-        // A file's contents keep its blank nodes apart from another run's, in an archive.
-        let contents = if unread.is_pipe { &[][..] } else { &unread.bytes };
+        // Its contents keep an input's blank nodes apart from another run's, in an archive.
+        let length = loop {
+            match up_to_first_time(&unread.bytes) {
+                Some(length) if unread.is_pipe => break length,
+                None if unread.is_pipe && !unread.is_all && unread.bytes.len() < HEAD_BYTES => {
+                    unread.grow()?
+                }
+                _ => {
+                    break unread.bytes.len().min(if unread.is_pipe {
+                        HEAD_BYTES
+                    } else {
+                        usize::MAX
+                    });
+                }
+            }
+        };
+        let contents = &unread.bytes[..length];
         let scope = xxh3_64_with_seed(contents, mix(source.position as u64, ordinal)) >> 16;
         let unusable = |reason| ReadError::Unusable { file: origin.name.clone(), reason };
         loop {
@@ -219,5 +250,18 @@ impl Unread {
 
     fn refuse(&self, limit: Limit) -> ReadError {
         ReadError::Limit { file: self.name.clone(), line: self.line, limit }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::up_to_first_time;
+
+    #[test]
+    fn a_pipe_is_known_by_its_start_up_to_its_first_time() {
+        let start = r#"<urn:20260101123> <urn:at> "2026-01-01T10:00:00.5"#;
+        assert_eq!(up_to_first_time(format!("{start}Z\" .").as_bytes()), Some(start.len()));
+        assert_eq!(up_to_first_time(start.as_bytes()), None);
+        assert_eq!(up_to_first_time(b"time,value\n1767225602000,1\n"), Some(24));
     }
 }
