@@ -59,6 +59,24 @@ impl Setting<'_> {
         let _ = plan.run(&Dataset::new(&graphs, self.now), row, each);
     }
 
+    /// The solutions that one event gives, with no knowledge mixed into its window.
+    pub fn solve_alone(
+        &self,
+        plan: &Plan,
+        event: Source<'_>,
+        row: &mut Values,
+        mut each: impl FnMut(&Row),
+    ) {
+        let knowledge = Source::Graph(self.context.knowledge);
+        let outside = if self.context.program.windows[0].is_named { knowledge } else { event };
+        let graphs = [Source::Slice(&[]), event, outside, knowledge];
+        self.prepare(plan, row);
+        let _ = plan.run(&Dataset::new(&graphs, self.now), row, |row| {
+            each(row);
+            MORE
+        });
+    }
+
     pub fn solve(
         &self,
         plan: &Plan,

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Context;
 use super::buffer::{Closed, Held};
 use super::content::{Content, is_read, relevant, with_graph};
 use super::evaluate::Setting;
@@ -10,7 +11,7 @@ use super::groups::{FOREVER, Groups, Table};
 use super::joins::Joins;
 use crate::model::{Term, Triple, View};
 use crate::plan::{Row, Source};
-use crate::rewrite::{Grouping, Method, Reading, WindowSpec};
+use crate::rewrite::{Grouping, Method, Reading};
 
 pub(super) struct Sliding {
     /// The state of the knowledge that the solutions were found under.
@@ -75,11 +76,16 @@ impl Sliding {
         };
         let (whole, mut row) = (&grouping.whole, Vec::new());
         let mut solve_alone = |graph: Source<'_>, held: &Held| {
-            setting.solve(&whole.plan, &[graph], None, &mut row, |row| add(whole, row, held.pane))
+            setting.solve_alone(&whole.plan, graph, &mut row, |row| add(whole, row, held.pane))
         };
         match (&mut self.subjects, &grouping.method) {
             (Some(subjects), _) => {
-                subjects.claim(spec, entering.clone(), numbers.start + known as u64, &numbers)?;
+                subjects.claim(
+                    setting.context,
+                    entering.clone(),
+                    numbers.start + known as u64,
+                    &numbers,
+                )?;
                 for held in entering {
                     with_graph(spec, &held.event, |graph| solve_alone(graph, held));
                 }
@@ -103,14 +109,16 @@ impl Sliding {
 }
 
 impl Subjects {
-    /// Notes the subjects of the entering events, unless another event in the window has one of them.
+    /// Notes the subjects of the entering events, unless another event in the window has one of
+    /// them, or knowledge that is in the same graph does.
     fn claim<'a>(
         &mut self,
-        spec: &WindowSpec,
+        Context { program, knowledge, .. }: &Context<'_>,
         entering: impl Iterator<Item = &'a Held>,
         first_entering: u64,
         window: &std::ops::Range<u64>,
     ) -> Option<()> {
+        let spec = &program.windows[0];
         for (number, Held { event, .. }) in (first_entering..).zip(entering) {
             let read = event.triples().iter().filter(|triple| is_read(spec, triple));
             let mut last = None;
@@ -119,6 +127,9 @@ impl Subjects {
             {
                 if last.replace(subject) == Some(subject) {
                     continue;
+                }
+                if !spec.is_named && Source::Graph(knowledge).has([Some(subject), None, None]) {
+                    return None;
                 }
                 if self.0.len() == self.0.capacity() {
                     self.0.retain(|_, owner| window.contains(owner));

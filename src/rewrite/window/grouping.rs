@@ -73,9 +73,9 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
     };
     let is_ordered = aggregates.iter().any(Aggregate::depends_on_order);
     let obstacle = obstacle(&core, &atoms, scope);
-    // In C-SPARQL's default graph, the knowledge may say more about an event's subjects.
+    // In C-SPARQL's default graph the knowledge gives solutions too, which no pane puts first.
     let is_star = obstacle.is_none()
-        && scope.syntax.windows[0].name.is_some()
+        && (scope.syntax.windows[0].name.is_some() || !is_ordered)
         && atoms.first().is_some_and(|first| {
             matches!(first.subject, TermPattern::Variable(_))
                 && atoms.iter().all(|atom| atom.subject == first.subject)

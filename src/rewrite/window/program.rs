@@ -49,7 +49,7 @@ pub struct Grouping {
     pub whole: Reading,
     pub method: Method,
     /// Whether the window is read by triple patterns that all have one subject. Then, as long as no
-    /// two events share a subject, each can be evaluated alone, and `method` is not needed.
+    /// subject is shared, each event can be evaluated alone, and `method` is not needed.
     pub is_star: bool,
     pub reads_knowledge: bool,
     /// Whether the rest of the body reads the windows too.
