@@ -17,6 +17,8 @@ pub mod plan;
 pub mod read;
 pub mod results;
 mod rewrite;
+#[cfg(feature = "server")]
+pub mod serve;
 mod steps;
 pub mod testing;
 mod window;

@@ -29,6 +29,8 @@ mod names;
 mod packer;
 mod recent;
 mod record;
+#[cfg(feature = "server")]
+mod restrict;
 mod run;
 mod segment;
 mod snapshot;

@@ -64,7 +64,7 @@ pub fn is_query(path: &Path) -> bool {
 #[derive(clap::Args)]
 pub struct EngineArgs {
     #[command(flatten)]
-    knowledge: KnowledgeArgs,
+    pub knowledge: KnowledgeArgs,
     /// How many threads work at once [default: one for each core].
     #[arg(long, value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,

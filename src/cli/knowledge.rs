@@ -48,7 +48,7 @@ impl KnowledgeArgs {
         Ok(explainer)
     }
 
-    fn gather(&self) -> miette::Result<KnowledgeBuilder> {
+    pub fn gather(&self) -> miette::Result<KnowledgeBuilder> {
         let mut builder = Knowledge::builder(self.entailment, &Functions::default());
         self.knowledge.iter().try_for_each(|path| builder.knowledge_path(path))?;
         self.rules.iter().try_for_each(|path| builder.rules_path(path))?;

@@ -12,6 +12,7 @@ mod output;
 mod progress;
 mod query;
 mod run;
+mod serve;
 mod summary;
 mod test;
 mod why;
@@ -29,6 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     Run(run::Run),
     Replay(run::Rerun),
+    Serve(serve::Serve),
     Check(check::Check),
     Explain(explain::Explain),
     Inspect(inspect::Inspect),
@@ -48,6 +50,7 @@ impl Command {
         match self {
             Self::Run(command) => command.run(),
             Self::Replay(command) => command.run(),
+            Self::Serve(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Inspect(command) => command.run(),

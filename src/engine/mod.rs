@@ -3,6 +3,8 @@
 //! It does no I/O and reads no wall clock, and its results are the same for any number of threads
 //! and any batching.
 
+#[cfg(feature = "server")]
+mod adopt;
 mod batch;
 mod diagnose;
 mod explain;

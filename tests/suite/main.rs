@@ -6,4 +6,5 @@ mod docs;
 mod enrich;
 mod patterns;
 mod read;
+mod serve;
 mod windows;

@@ -1,5 +1,8 @@
 //! Archives what an engine sees and finds, and shows the archive to its queries' Tails.
 
+#[cfg(feature = "server")]
+mod serving;
+
 use std::sync::Arc;
 
 use hashbrown::HashMap;

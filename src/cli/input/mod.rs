@@ -1,6 +1,7 @@
 //! The options that say what to read.
 
 mod ledger;
+mod streams;
 
 use std::fs;
 use std::path::{Path, PathBuf};

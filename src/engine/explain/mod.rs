@@ -2,6 +2,8 @@
 
 mod diagram;
 mod pattern;
+#[cfg(feature = "server")]
+mod sketch;
 mod window;
 
 use std::fmt::Write;

@@ -1,0 +1,158 @@
+//! Loads `fyke serve` over loopback: `cargo bench --bench serve -- [SECONDS] [all|matches]`.
+//!
+//! Events have five quads. Each two share a key that never comes again, so half of them start a run,
+//! and one in 250 finishes a match.
+
+use std::fmt::Write as _;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{scope, sleep};
+use std::time::{Duration, Instant};
+
+const QUERY: &str = "SELECT ?n WITHIN 1 SECOND WHERE { SEQ(A, B)
+    DEFINE A { [] a <urn:Opened> ; <urn:key> ?key }
+    DEFINE B { [] a <urn:Closed> ; <urn:key> ?key ; <urn:value> 249 ; <urn:number> ?n } }";
+/// The time from one event to the next, which makes 50,000 a second.
+const STEP_MICROS: u64 = 20;
+
+struct Server {
+    process: Child,
+    address: String,
+    folder: std::path::PathBuf,
+}
+
+struct Connection(BufReader<TcpStream>);
+
+impl Server {
+    fn start(keep: &str, max_delay: &str) -> Self {
+        let folder = std::env::temp_dir().join(format!("fyke-load-{}", std::process::id()));
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fyke"));
+        command.arg("serve").arg(&folder).args(["--listen", "127.0.0.1:0", "--idle", "1m"]);
+        command.args(["--keep", keep, "--max-delay", max_delay]).stderr(Stdio::piped());
+        let (mut process, mut line) = (command.spawn().unwrap(), String::new());
+        BufReader::new(process.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let address = line.trim().split_once("://").expect(&line).1.into();
+        let server = Self { process, address, folder };
+        server.connect().call("PUT /queries/pairs", QUERY);
+        server
+    }
+
+    fn connect(&self) -> Connection {
+        let socket = TcpStream::connect(&self.address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        Connection(BufReader::new(socket))
+    }
+
+    fn megabytes(&self) -> u64 {
+        let metrics = self.connect().call("GET /metrics", "");
+        let bytes =
+            metrics.lines().find_map(|line| line.strip_prefix("process_resident_memory_bytes "));
+        bytes.unwrap().parse::<u64>().unwrap() / 1_000_000
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill().and_then(|()| self.process.wait());
+        _ = std::fs::remove_dir_all(&self.folder);
+    }
+}
+
+impl Connection {
+    /// Sends a request, and reads the head of the answer for its length.
+    fn send(&mut self, line: &str, body: &str) -> usize {
+        let request = format!(
+            "{line} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/n-quads\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        self.0.get_mut().write_all(request.as_bytes()).unwrap();
+        let head = (&mut self.0).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+        head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+            .last()
+            .unwrap_or(0)
+    }
+
+    fn call(&mut self, line: &str, body: &str) -> String {
+        let mut answer = vec![0; self.send(line, body)];
+        self.0.read_exact(&mut answer).unwrap();
+        String::from_utf8(answer).unwrap()
+    }
+
+    fn post(&mut self, batch: u64, size: u64) {
+        let answer = self.call("POST /events", &events(batch * size..(batch + 1) * size));
+        assert!(answer.contains(&format!("\"accepted\":{size},")), "{answer}");
+    }
+}
+
+fn events(numbers: std::ops::Range<u64>) -> String {
+    const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
+    let mut text = String::with_capacity(600 * (numbers.end - numbers.start) as usize);
+    for n in numbers {
+        let (seconds, micros) = (n * STEP_MICROS / 1_000_000, n * STEP_MICROS % 1_000_000);
+        let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+        let (class, key, value) = (["Opened", "Closed"][n as usize % 2], n / 2, n % 250);
+        let (o, e) = (format!("<urn:o{n}>"), format!("<urn:e{n}>"));
+        _ = write!(
+            text,
+            "{e} <http://www.w3.org/ns/prov#generatedAtTime> \"2026-01-01T{hour:02}:{minute:02}:{second:02}.{micros:06}Z\"^^<{XSD}dateTime> .\n\
+             {o} <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <urn:{class}> {e} .\n\
+             {o} <urn:key> <urn:k{key}> {e} .\n\
+             {o} <urn:value> \"{value}\"^^<{XSD}integer> {e} .\n\
+             {o} <urn:number> \"{n}\"^^<{XSD}integer> {e} .\n"
+        );
+    }
+    text
+}
+
+/// As fast as three connections can send batches of 2,000.
+fn throughput(keep: &str, length: Duration) {
+    const BATCH: u64 = 2000;
+    let (server, batches, began) = (Server::start(keep, "2s"), AtomicU64::new(0), Instant::now());
+    let memory: Vec<u64> = scope(|threads| {
+        for _ in 0..3 {
+            threads.spawn(|| {
+                let mut connection = server.connect();
+                while began.elapsed() < length {
+                    connection.post(batches.fetch_add(1, Relaxed), BATCH);
+                }
+            });
+        }
+        (0..10).inspect(|_| sleep(length / 10)).map(|_| server.megabytes()).collect()
+    });
+    let rate = (batches.into_inner() * BATCH) as f64 / began.elapsed().as_secs_f64();
+    println!("{rate:.0} events/s; resident MB after each tenth: {memory:?}");
+}
+
+/// From when a batch of 250 is due to be made and sent, to its match on the stream of results.
+fn latency(keep: &str, length: Duration) {
+    const BATCH: u64 = 250;
+    let server = Server::start(keep, "0s");
+    let (mut sender, mut reader) = (server.connect(), server.connect());
+    reader.send("GET /queries/pairs/results", "");
+    let (period, began) = (Duration::from_micros(BATCH * STEP_MICROS), Instant::now());
+    let due = || (0..).map(|batch| began + period * batch).take_while(|&at| at < began + length);
+    let mut delays: Vec<Duration> = scope(|threads| {
+        threads.spawn(|| {
+            for (batch, at) in (0..).zip(due()) {
+                sleep(at.saturating_duration_since(Instant::now()));
+                sender.post(batch, BATCH);
+            }
+        });
+        let matches = reader.0.lines().filter(|line| line.as_ref().unwrap().starts_with("data:"));
+        due().zip(matches).map(|(at, _)| at.elapsed()).collect()
+    });
+    delays.sort();
+    let [median, p90, p99] = [50, 90, 99].map(|share| delays[delays.len() * share / 100]);
+    println!("at 50,000 events/s: median {median:.1?}, p90 {p90:.1?}, p99 {p99:.1?}");
+}
+
+fn main() {
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let length =
+        Duration::from_secs(arguments.next().map_or(10, |seconds| seconds.parse().unwrap()));
+    let keep = arguments.next().unwrap_or("all".into());
+    throughput(&keep, length);
+    latency(&keep, length.min(Duration::from_secs(10)));
+}

@@ -1,0 +1,50 @@
+//! What a server needs of a recorder: it commits hundreds of times a second, and changes engines.
+
+use super::{Enricher, Knowledge, Past, Recorder, RunError, as_event};
+use crate::Engine;
+
+impl Recorder {
+    /// As [`Self::commit`], but leaves the knowledge, whose size the cost then does not depend on.
+    pub(crate) fn commit_records(
+        &mut self,
+        engine: &mut Engine,
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<(), RunError> {
+        self.archive.commit(state)?;
+        if self.past.as_deref().is_some_and(Past::is_heavy) {
+            self.show_history(engine)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::commit`], but knowledge that has been emptied is emptied in the archive too.
+    pub(crate) fn commit_all(
+        &mut self,
+        engine: &mut Engine,
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<(), RunError> {
+        let knowledge = engine.knowledge();
+        let is_empty = knowledge.asserted().next().is_none();
+        if is_empty && ![0, knowledge.digest()].contains(&self.provenance.current) {
+            self.archive.set_knowledge(as_event(knowledge))?;
+            self.provenance.current = knowledge.digest();
+        }
+        self.commit(engine, state)
+    }
+
+    /// Goes on with another engine, which started with the knowledge `given`.
+    pub(crate) fn attach(
+        &mut self,
+        engine: &mut Engine,
+        given: &Knowledge,
+    ) -> Result<(), RunError> {
+        self.given = given.clone();
+        self.enricher.0 = Enricher::new(&self.given, &[[None, None, None]]);
+        self.show_history(engine)
+    }
+
+    /// Makes the next commit put every record in a segment.
+    pub(crate) fn seal(&mut self) -> Result<(), RunError> {
+        Ok(self.archive.seal()?)
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads the bodies of requests, and writes those of long answers, in bounded memory and time.
+
+use std::future::ready;
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use futures_util::{StreamExt, stream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::time::timeout;
+
+use super::access::text;
+use super::{Server, blocking};
+use crate::serve::Options;
+use crate::serve::refusal::Refusal;
+
+/// How long a request waits for its turn before it is told to come back.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a body may take to arrive, and a reader to take the next part of an answer.
+pub(super) const TRANSFER: Duration = Duration::from_secs(60);
+/// What a request counts for, however small it is.
+const SMALLEST: u32 = 16 << 10;
+/// How gzip and zstd begin. The readers would unpack these with no regard for the server's limit.
+const PACKED: [&[u8]; 2] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd"];
+
+/// The bytes that all bodies together may have at one time.
+pub(super) fn budget(options: &Options) -> usize {
+    (options.max_body as usize).saturating_mul(2).clamp(64 << 20, Semaphore::MAX_PERMITS)
+}
+
+/// Waits for some permits, but not for long.
+pub(super) async fn turn(
+    of: &Arc<Semaphore>,
+    permits: u32,
+) -> Result<OwnedSemaphorePermit, Refusal> {
+    let acquired = timeout(PATIENCE, of.clone().acquire_many_owned(permits)).await;
+    acquired.ok().and_then(Result::ok).ok_or_else(Refusal::busy)
+}
+
+/// A whole body, unpacked.
+pub(super) struct Upload {
+    pub bytes: Vec<u8>,
+    /// In lower case, without parameters.
+    pub media_type: String,
+    pub permit: OwnedSemaphorePermit,
+}
+
+impl Upload {
+    pub fn text(&self) -> Result<String, Refusal> {
+        let text = str::from_utf8(&self.bytes);
+        let text = text.map_err(|error| Refusal::bad(format!("the body is not UTF-8: {error}")))?;
+        Ok(text.trim_start_matches('\u{feff}').into())
+    }
+
+    pub fn unsupported(&self, wanted: &str) -> Refusal {
+        let message = format!("cannot read the Content-Type `{}`; send {wanted}", self.media_type);
+        Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message)
+    }
+}
+
+impl FromRequest<Arc<Server>> for Upload {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Refusal> {
+        let ((parts, body), limit) = (request.into_parts(), server.options.max_body);
+        let media_type = text(&parts.headers, "content-type").and_then(|all| all.split(';').next());
+        let media_type = media_type.unwrap_or_default().trim().to_ascii_lowercase();
+        let is_gzip = text(&parts.headers, "content-encoding") == Some("gzip");
+        let announced = body.size_hint().exact();
+        within(announced.unwrap_or(0), limit)?;
+        let size = announced.filter(|_| !is_gzip).map_or(limit, |size| size as u32);
+        let mut permit = turn(&server.memory, size.max(SMALLEST)).await?;
+
+        let slow = format!("the body did not arrive within {TRANSFER:?}");
+        let bytes = timeout(TRANSFER, receive(body, limit)).await;
+        let mut bytes = bytes.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, slow))??;
+        if is_gzip {
+            bytes = blocking(move || unpack(&bytes, limit)).await?;
+        }
+        if PACKED.iter().any(|magic| bytes.starts_with(magic)) {
+            let message = "the body is compressed; use gzip, and say `Content-Encoding: gzip`";
+            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        }
+        drop(permit.split(permit.num_permits().saturating_sub(bytes.len().max(SMALLEST as usize))));
+        Ok(Self { bytes, media_type, permit })
+    }
+}
+
+async fn receive(body: Body, limit: u32) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
+    let mut parts = body.into_data_stream();
+    while let Some(part) = parts.next().await {
+        let part = part.map_err(|error| Refusal::bad(format!("the body broke off: {error}")))?;
+        within((bytes.len() + part.len()) as u64, limit)?;
+        bytes.extend_from_slice(&part);
+    }
+    Ok(bytes)
+}
+
+fn unpack(packed: &[u8], limit: u32) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::new();
+    (flate2::read::MultiGzDecoder::new(packed).take(u64::from(limit) + 1).read_to_end(&mut bytes))
+        .map_err(|error| Refusal::bad(format!("the body is not gzip: {error}")))?;
+    within(bytes.len() as u64, limit).map(|()| bytes)
+}
+
+fn within(size: u64, limit: u32) -> Result<(), Refusal> {
+    if size <= limit.into() {
+        return Ok(());
+    }
+    let message =
+        format!("the body passes the limit of {limit} bytes; split it, or raise --max-body");
+    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message))
+}
+
+/// A part of a long answer, or why it breaks off. An empty part is its end.
+pub(super) type Part = Result<Bytes, Refusal>;
+
+/// An answer that is sent as it is made. If it does not come to its end the connection is cut, so
+/// that the reader cannot take a part for the whole.
+pub(super) fn streamed(first: Bytes, mut rest: mpsc::Receiver<Part>) -> Body {
+    let rest = stream::poll_fn(move |task| rest.poll_recv(task).map(Some));
+    let parts = stream::iter([Some(Ok(first))])
+        .chain(rest)
+        .map(|part| part.and_then(Result::ok).ok_or(io::Error::from(io::ErrorKind::UnexpectedEof)));
+    Body::from_stream(parts.take_while(|part| ready(!part.as_ref().is_ok_and(Bytes::is_empty))))
+}

@@ -1,0 +1,175 @@
+//! What the node keeps in the archive's catalog, beside the records.
+
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Counts, Setup};
+use crate::archive::{Archive, Span};
+use crate::model::Event;
+use crate::serve::ServeError;
+use crate::serve::clock::{Clock, Held};
+
+/// The first byte of each value. It changes whenever the layout of one does.
+const VERSION: u8 = 1;
+const SETUP: &str = "server/setup";
+const CHECKPOINT: &str = "server/checkpoint";
+/// A checkpoint is due after so many bytes of events or so many entries, whichever comes first.
+const LONGEST_BYTES: usize = 256 << 20;
+const MOST_ENTRIES: usize = 4096;
+
+fn entry(number: usize) -> String {
+    format!("server/journal/{number:08}")
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Checkpoint {
+    pub engine: Vec<u8>,
+    pub clock: Clock,
+    pub held: Held,
+    pub counts: Counts,
+}
+
+/// Some events as bytes. Making them is work for the thread that read the events.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Packed {
+    compressed: Vec<u8>,
+    size: usize,
+}
+
+impl Packed {
+    pub fn new(events: &[Event]) -> Self {
+        let bytes = save(&events);
+        let compressed = zstd::bulk::compress(&bytes, -1).expect("any bytes can be compressed");
+        Self { compressed, size: bytes.len() }
+    }
+}
+
+/// What came, and what was decided about it: recovery does not depend on the options or the time.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Step {
+    /// A request's events, and the ends of those that were not set aside.
+    pub posted: Option<(Packed, Span)>,
+    pub clock: Clock,
+    pub counts: Counts,
+}
+
+impl Step {
+    pub fn events(&self) -> Result<Vec<Event>, ServeError> {
+        let Some((packed, ends)) = &self.posted else { return Ok(Vec::new()) };
+        let bytes = zstd::bulk::decompress(&packed.compressed, packed.size).map_err(damaged)?;
+        let mut events: Vec<Event> = parse(&bytes)?;
+        events.retain(|event| (ends.first..=ends.last).contains(&event.interval.end));
+        Ok(events)
+    }
+}
+
+/// Named values for the next commit to set, or with `None` to remove.
+#[derive(Default)]
+pub(super) struct Writes(Vec<(String, Option<Vec<u8>>)>);
+
+impl Writes {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn as_state(&self) -> Vec<(&str, Option<&[u8]>)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_deref())).collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    steps: Vec<Step>,
+    writes: Writes,
+    entries: usize,
+    bytes: usize,
+    checkpoint_bytes: usize,
+}
+
+impl Journal {
+    pub fn add(&mut self, step: Step) {
+        self.bytes += step.posted.as_ref().map_or(0, |(packed, _)| packed.size);
+        self.steps.push(step);
+    }
+
+    pub fn set(&mut self, name: String, value: Option<&impl Serialize>) {
+        self.writes.0.push((name, value.map(save)));
+    }
+
+    /// A named value, whether or not it has been committed yet.
+    pub fn get<T: DeserializeOwned>(
+        &self,
+        archive: &Archive,
+        name: &str,
+    ) -> Result<Option<T>, ServeError> {
+        match self.writes.0.iter().rfind(|write| write.0 == name) {
+            Some((_, value)) => value.as_deref().map(parse).transpose(),
+            None => load(archive, name),
+        }
+    }
+
+    /// What to commit: the steps since the last time as one entry, and the named values.
+    pub fn take(&mut self) -> Writes {
+        let steps = std::mem::take(&mut self.steps);
+        if !steps.is_empty() {
+            self.set(entry(self.entries), Some(&steps));
+            self.entries += 1;
+        }
+        std::mem::take(&mut self.writes)
+    }
+
+    /// Whether a checkpoint is due. A large one waits for a long journal, so that its cost is spread.
+    pub fn is_long(&self) -> bool {
+        let weight = self.bytes + self.entries * (LONGEST_BYTES / MOST_ENTRIES);
+        weight > LONGEST_BYTES.max(4 * self.checkpoint_bytes)
+    }
+
+    /// What to commit to put a [`Checkpoint`], given by its fields, in the place of the journal.
+    pub fn restart(
+        &mut self,
+        checkpoint: (Vec<u8>, Clock, &Held, Counts),
+        setup: Option<&Setup>,
+    ) -> Writes {
+        let checkpoint = save(&checkpoint);
+        let fresh = Self { checkpoint_bytes: checkpoint.len(), ..Self::default() };
+        let Self { mut writes, entries, .. } = std::mem::replace(self, fresh);
+        writes.0.extend((0..entries).map(|number| (entry(number), None)));
+        writes.0.extend(setup.map(|setup| (SETUP.into(), Some(save(setup)))));
+        writes.0.push((CHECKPOINT.into(), Some(checkpoint)));
+        writes
+    }
+}
+
+/// All that the last server left, and the journal that goes on from there.
+pub(super) fn recover(
+    archive: &Archive,
+) -> Result<(Setup, Checkpoint, Vec<Step>, Journal), ServeError> {
+    let (mut steps, mut journal) = (Vec::new(), Journal::default());
+    while let Some(more) = load::<Vec<Step>>(archive, &entry(journal.entries))? {
+        steps.extend(more);
+        journal.entries += 1;
+    }
+    let setup = load(archive, SETUP)?.unwrap_or_default();
+    Ok((setup, load(archive, CHECKPOINT)?.unwrap_or_default(), steps, journal))
+}
+
+fn save(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, vec![VERSION]).expect("every sequence here knows its length")
+}
+
+fn load<T: DeserializeOwned>(archive: &Archive, name: &str) -> Result<Option<T>, ServeError> {
+    archive.state(name)?.as_deref().map(parse).transpose()
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ServeError> {
+    match bytes {
+        [VERSION, rest @ ..] => postcard::from_bytes(rest).map_err(damaged),
+        _ => Err(ServeError::State("a later release wrote it; upgrade Fyke".into())),
+    }
+}
+
+fn damaged(error: impl Display) -> ServeError {
+    ServeError::State(format!("it is damaged ({error}); restore it from a backup"))
+}

@@ -1,0 +1,94 @@
+//! Stops and crashes.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{scope, sleep};
+use std::time::Duration;
+
+use fyke::model::mix;
+
+use super::*;
+
+const BATCH: i64 = 20;
+const ARGUMENTS: &str = "--max-delay 3s --idle 1h --entailment none";
+
+/// Posts a batch whose last event may be overtaken by the next, and says whether it was acknowledged.
+fn post(client: &Client, number: i64) -> bool {
+    let event = |n: i64| {
+        (
+            if n % BATCH == 0 {
+                n - 1
+            } else if n % BATCH == BATCH - 1 {
+                n + 1
+            } else {
+                n
+            },
+            (mix(1, n as u64) % 100) as i64,
+        )
+    };
+    let body = trig(&Vec::from_iter((number * BATCH..(number + 1) * BATCH).map(event)));
+    let headers = [("Content-Type", "application/trig"), ("Idempotency-Key", &number.to_string())];
+    client.attempt("POST /events", &headers, body.as_bytes()).is_ok_and(|reply| reply.status == 200)
+}
+
+fn archived(server: &Server) -> Vec<String> {
+    server.rows("SELECT ?graph ?end { ?graph fyke:end ?end } ORDER BY ?graph")
+}
+
+/// `FYKE_KILLS` asks for more.
+#[test]
+fn killed_at_random_it_gives_what_an_unbroken_run_does() {
+    let kills = std::env::var("FYKE_KILLS").map_or(8, |kills| kills.parse().unwrap());
+    let mut server = Server::start(ARGUMENTS);
+    server.put("rise", RISE).json(201);
+    let (mut acknowledged, seen) = (0, Mutex::new(Vec::<(u64, Value)>::new()));
+    let follow = |client: &Client| {
+        let last = seen.lock().unwrap().last().map_or(0, |last| last.0).to_string();
+        client.send("GET /queries/rise/results", &[("Last-Event-ID", &last)], "").events()
+    };
+    for kill in 0..kills {
+        let (client, is_killed) = (server.client.clone(), AtomicBool::new(false));
+        let results = follow(&client);
+        scope(|threads| {
+            threads.spawn(|| results.for_each(|found| seen.lock().unwrap().push(found)));
+            threads.spawn(|| {
+                while !is_killed.load(SeqCst) && post(&client, acknowledged) {
+                    acknowledged += 1;
+                }
+            });
+            sleep(Duration::from_micros(mix(2, kill) % 80_000));
+            is_killed.store(true, SeqCst);
+            server.restart();
+        });
+    }
+    assert!(post(&server, acknowledged));
+
+    let unbroken = Server::start(ARGUMENTS);
+    unbroken.put("rise", RISE).json(201);
+    assert!((0..=acknowledged).all(|number| post(&unbroken, number)));
+    let count = unbroken.get("/queries/rise").json(200)["matches"].as_u64().unwrap() as usize;
+    let expected: Vec<_> =
+        unbroken.get("/queries/rise/results?after=0").events().take(count).collect();
+    let rest = follow(&server);
+    let seen = seen.into_inner().unwrap().into_iter().chain(rest).take(count);
+    assert!(count > 0 && seen.eq(expected));
+    assert_eq!(archived(&server), archived(&unbroken));
+    assert_eq!(server.get("/clock").json(200), unbroken.get("/clock").json(200));
+    println!("{kills} kills, {acknowledged} batches, {count} matches");
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_ends_readers_and_keeps_open_runs() {
+    let mut server = Server::start(STEADY);
+    server.put("rise", RISE).json(201);
+    server.post(&[(0, 1)]);
+    let results = server.get("/queries/rise/results").events();
+    let signal = format!("kill -TERM {}", server.process.id());
+    Command::new("sh").args(["-c", &signal]).status().unwrap();
+    assert_eq!(results.count(), 0);
+    assert!(server.process.wait().unwrap().success());
+    server.restart();
+    server.post(&[(1, 2)]);
+    assert_eq!(server.rises(), ["1,2"]);
+}
