@@ -96,6 +96,12 @@ impl Query {
             format!("no event on {}", streams.join(" or "))
         };
         match progress.obstacle(&subquery.plan) {
+            Some(obstacle) if !progress.was_tried() && !streams.is_empty() => {
+                format!(
+                    "{events} fitted it; either none came (--input STREAM_IRI=PATH names an input's stream), or {}",
+                    self.describe(&obstacle, knowledge)
+                )
+            }
             Some(obstacle) => {
                 format!("{events} fitted it; {}", self.describe(&obstacle, knowledge))
             }

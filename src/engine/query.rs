@@ -54,8 +54,17 @@ impl Query {
         functions: &Functions,
         knowledge: &Knowledge,
     ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
-        let (query, warnings) =
-            Self::build(text, functions, knowledge).map_err(|error| error.within(text))?;
+        // Compiling recurses as deep as the query is, and the caller's stack may be small.
+        let built = std::thread::scope(|scope| {
+            let compiler = std::thread::Builder::new()
+                .stack_size(32 << 20)
+                .spawn_scoped(scope, || Self::build(text, functions, knowledge));
+            let compiler = compiler.map_err(|error| {
+                Diagnostic::error(&(0..0), format!("cannot start a thread to compile on: {error}"))
+            })?;
+            compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        let (query, warnings) = built.map_err(|error| error.within(text))?;
         Ok((query, warnings.into_iter().map(|warning| warning.within(text)).collect()))
     }
 
