@@ -1,14 +1,12 @@
 //! The groups of terms that `owl:sameAs` makes one individual.
 
-use hashbrown::HashMap;
-
 use crate::model::vocab::{owl, rdf, rdfs};
-use crate::model::{Term, Triple};
+use crate::model::{Term, TermMap, Triple};
 
 /// A union-find whose look-ups take constant time, since merging relabels the smaller group.
 #[derive(Clone, Default)]
 pub(super) struct Aliases {
-    group_of: HashMap<Term, usize>,
+    group_of: TermMap<usize>,
     groups: Vec<Group>,
 }
 
@@ -32,7 +30,12 @@ impl Aliases {
     /// Whether the triple calls some individual by another name than its representative.
     #[inline]
     pub(super) fn renames(&self, triple: &Triple) -> bool {
-        !self.is_empty() && triple.terms().iter().any(|term| self.representative(term) != *term)
+        !self.is_empty()
+            && triple.terms().into_iter().any(|term| {
+                self.group_of
+                    .get(term)
+                    .is_some_and(|&group| self.groups[group].representative != *term)
+            })
     }
 
     /// Whether the triple speaks of an individual that has several names.

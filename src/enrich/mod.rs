@@ -47,7 +47,7 @@ pub use self::error::{Fault, KnowledgeError, Problem, UpdateError};
 pub(crate) use self::explain::ExplainedEvent;
 pub use self::explain::{Explainer, Explanation, RuleUse};
 pub use self::knowledge::{Changes, Knowledge};
-pub(crate) use self::load::{Document, Syntax, files_under};
+pub(crate) use self::load::{BASE, Document, Syntax, files_under};
 pub use self::load::{Entailment, KnowledgeBuilder, Prefixes};
 pub use self::pattern::{Pattern, overlap};
 pub use self::report::Report;

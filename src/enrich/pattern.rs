@@ -9,6 +9,11 @@ pub(super) fn selector(pattern: &Pattern) -> Selector<'_> {
     pattern.each_ref().map(Option::as_ref)
 }
 
+/// The three ways in which a triple can have a term.
+pub(super) fn mentioning(term: &Term) -> impl Iterator<Item = Selector<'_>> {
+    (0..3).map(move |position| std::array::from_fn(|at| (at == position).then_some(term)))
+}
+
 /// Whether some triple fits both patterns.
 pub fn overlap(a: &Pattern, b: &Pattern) -> bool {
     meet(selector(a), selector(b))

@@ -28,7 +28,7 @@ fn name_in<'t>(namespace: &str, term: &'t Term) -> Option<&'t str> {
 }
 
 impl Audit<'_> {
-    /// `files` are the IRIs of what was loaded, and `shacl_rules` the links that were read as rules.
+    /// `files` are the names of what was loaded, and `shacl_rules` the links that were read as rules.
     pub(super) fn run(mut self, entailment: Entailment, files: &[String], shacl_rules: &Triples) {
         self.imports(files);
         let mut spelled = HashSet::new();
@@ -102,10 +102,15 @@ impl Audit<'_> {
         }
     }
 
-    /// An import is there if some file is that ontology, by its IRI, its version or its place.
+    /// An import is there if some file is that ontology, by its IRI, its version or its file name.
     fn imports(&mut self, files: &[String]) {
         fn plain(iri: &str) -> &str {
-            iri.split_once("://").map_or(iri, |(_, rest)| rest).trim_end_matches(['/', '#'])
+            match iri.split_once("://") {
+                Some(("file", _)) | None => {
+                    iri.rsplit(std::path::is_separator).next().unwrap_or(iri)
+                }
+                Some((_, rest)) => rest.trim_end_matches(['/', '#']),
+            }
         }
         let (mut present, mut imports): (HashSet<_>, Vec<_>) =
             (files.iter().map(|iri| plain(iri)).collect(), Vec::new());

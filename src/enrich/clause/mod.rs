@@ -42,6 +42,8 @@ pub(super) struct Clause {
     pub is_monotone: bool,
     /// Whether its conclusions can have a term that is in no premise and not in the rule.
     pub invents: bool,
+    /// Whether it is `?x p ?y . ?y p ?z` and concludes `?x p ?z`.
+    pub is_transitive: bool,
     /// The variables for which a value from outside only selects among the solutions.
     seedable: Variables,
     /// Compiled on first use: one for each read, one for each conclusion, and one for the whole.
@@ -89,6 +91,7 @@ impl Clause {
             rule: rule.clone(),
             setting: setting.clone(),
             is_monotone: reads.iter().all(|read| read.usage.is_monotone()),
+            is_transitive: is_transitive(&premises, rule.conclusions(), &parameters),
             invents: computes || rule.conclusions().iter().any(has_new_term),
             probes: (0..=reads.len() + rule.conclusions().len()).map(|_| OnceLock::new()).collect(),
             parameters,
@@ -118,6 +121,22 @@ impl Clause {
         };
         self.probes[index].get_or_init(|| Probe::compile(self, start))
     }
+}
+
+fn is_transitive(premises: &[Premise], head: &[TriplePattern], parameters: &[Variable]) -> bool {
+    let ([Premise::Atom(first), Premise::Atom(second)], [both]) = (premises, head) else {
+        return false;
+    };
+    let ([x, predicate, y], [.., z]) = (variables_of(first), variables_of(second));
+    let is_fixed = predicate.is_none_or(|predicate| parameters.contains(&predicate));
+    let free: Variables =
+        [x, y, z].into_iter().flatten().filter(|end| !parameters.contains(end)).collect();
+    let joined = TriplePattern { object: second.object.clone(), ..first.clone() };
+    is_fixed
+        && free.len() == 3
+        && first.predicate == second.predicate
+        && first.object == second.subject
+        && *both == joined
 }
 
 /// What a search for solutions starts from.

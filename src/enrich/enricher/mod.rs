@@ -8,11 +8,11 @@ use std::sync::Arc;
 pub(super) use self::overlay::Overlay;
 use self::shortcut::Shortcuts;
 use super::aliases::Aliases;
-use super::chain::{Endless, State, Store};
-use super::pattern::Index;
+use super::chain::{Endless, Origin, State, Store};
+use super::pattern::{Index, selector};
 use super::program::Program;
 use super::trace::{Cause, Trace};
-use super::{Knowledge, Pattern, Problem};
+use super::{Knowledge, Pattern, Problem, is_schema};
 use crate::model::vocab::owl;
 use crate::model::{Event, Triple};
 
@@ -45,7 +45,7 @@ impl Enricher {
             });
         let mut reads: indexmap::IndexSet<_> =
             joins.map(|(pattern, _)| pattern.clone()).chain(links).collect();
-        reads.retain(|pattern| !super::is_schema(super::pattern::selector(pattern)));
+        reads.retain(|pattern| !is_schema(selector(pattern)));
         let mut wanted = Index::default();
         goals.into_iter().for_each(|goal| wanted.insert(goal, ()));
         let shortcuts = Shortcuts::new(&needed, wanted, knowledge.rules.has_equality);
@@ -105,7 +105,7 @@ pub(super) fn chain(
     mut trace: Option<&mut Trace>,
 ) -> Vec<Problem> {
     event.forget_inferences();
-    let (closure, mut aliases) = (&knowledge.closure, Aliases::default());
+    let (closure, mut aliases, given) = (&knowledge.closure, Aliases::default(), Origin::default());
     if let Some(trace) = &mut trace {
         trace
             .causes
@@ -129,17 +129,17 @@ pub(super) fn chain(
             .asserted()
             .iter()
             .filter(|triple| !is_renamed(triple))
-            .for_each(|triple| chain.add(triple.clone(), None));
+            .for_each(|triple| chain.add(triple.clone(), &given));
         let as_they_came = chain.state.agenda.len();
         event
             .asserted()
             .iter()
             .filter(|triple| is_renamed(triple))
-            .for_each(|triple| chain.add(triple.clone(), None));
+            .for_each(|triple| chain.add(triple.clone(), &given));
         // What the knowledge says under any name of an individual now follows for the others.
-        aliases.members().for_each(|member| chain.restate(member, None));
+        aliases.members().for_each(|member| chain.restate(member, &given));
         for link in aliases.listing() {
-            chain.state.agenda.extend(chain.store.insert(&link).then_some((link, None)));
+            chain.state.agenda.extend(chain.store.insert(&link).then_some((link, given.clone())));
         }
         chain.store.hide(aliases.clone());
         let outcome = chain.saturate();

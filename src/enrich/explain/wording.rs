@@ -5,6 +5,7 @@ use spargebra::algebra::Expression;
 
 use super::Case;
 use crate::enrich::Pattern;
+use crate::enrich::pattern::mentioning;
 use crate::enrich::rule::n3::library::PRIVATE;
 use crate::enrich::rule::{Premise, scan};
 use crate::model::{Term, Triple};
@@ -43,9 +44,7 @@ impl Case<'_> {
         fn local(term: &Term) -> Option<&str> {
             term.as_iri()?.rsplit(['#', '/', ':']).next().filter(|local| !local.is_empty())
         }
-        let is_used = |term| {
-            (0..3).any(|at| self.graph.has(std::array::from_fn(|i| (i == at).then_some(term))))
-        };
+        let is_used = |term| mentioning(term).any(|selector| self.graph.has(selector));
         pattern.iter().flatten().filter(|term| !is_used(*term)).find_map(|unused| {
             let (name, mut near) = (local(unused)?, None);
             _ = self.graph.matching([None; 3], |triple| {

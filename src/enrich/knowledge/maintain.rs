@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::materialise::budget;
 use super::{Closure, Knowledge, RuleSet, Triples};
-use crate::enrich::chain::{Endless, Store};
+use crate::enrich::chain::{Endless, Origin, Store};
 use crate::enrich::clause::{Start, Workspace};
 use crate::enrich::program::{Entry, Program};
 use crate::enrich::schema::belongs_to_axiom;
@@ -80,7 +80,6 @@ pub(super) struct Maintenance<'a> {
     /// What has been taken out and not put back, even if this update had added it.
     taken_out: Vec<Triple>,
     workspace: Workspace,
-    grounds: Vec<Option<Triple>>,
 }
 
 impl Maintenance<'_> {
@@ -102,15 +101,11 @@ impl Maintenance<'_> {
             journal,
             taken_out: Vec::new(),
             workspace: Workspace::default(),
-            grounds: Vec::new(),
         };
         let outcome = this.levels(deleted, inserted);
-        let Maintenance { mut journal, grounds, .. } = this;
+        let mut journal = this.journal;
         match outcome {
-            Ok(_) => {
-                closure.grounds.extend(grounds);
-                closure.problems = None;
-            }
+            Ok(_) => closure.problems = None,
             Err(_) => journal.undo(),
         }
         closure.graph = journal.graph;
@@ -258,17 +253,17 @@ impl Maintenance<'_> {
         supported
             .into_iter()
             .chain(inserted.iter().cloned())
-            .for_each(|triple| chain.add(triple, None));
+            .for_each(|triple| chain.add(triple, &Origin::default()));
         for (entry, triple) in changes {
             if !entry.read().is_atom() || chain.store.graph.contains(triple) {
-                chain.trigger(entry, triple, None)?;
+                chain.trigger(entry, triple, &Origin::default())?;
             }
         }
         chain.saturate()?;
         if chain.state.has_merged {
             return Err(Halt::Regroup);
         }
-        self.grounds.append(&mut chain.state.grounds);
+
         Ok(chain.state.problems.into_iter().map(|problem| (level, problem)).collect())
     }
 }

@@ -6,8 +6,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{RuleSet, Triples};
 use crate::enrich::aliases::Aliases;
-use crate::enrich::chain::{Chain, Endless, State, Store};
-use crate::enrich::clause::{Clause, Instance, Setting, Start};
+use crate::enrich::chain::{Chain, Endless, Origin, State, Store};
+use crate::enrich::clause::{Clause, Instance, Setting};
 use crate::enrich::pattern::selector;
 use crate::enrich::program::Program;
 use crate::enrich::trace::{Cause, Trace};
@@ -16,7 +16,7 @@ use crate::model::vocab::owl;
 use crate::model::{Graph, Triple};
 use crate::plan::Source;
 
-/// How many conclusions rules may draw from terms that they invented.
+/// How many conclusions may come of rules that make new terms from their own.
 pub(super) fn budget(asserted: &Triples) -> usize {
     1_000_000 + 10 * asserted.len()
 }
@@ -110,7 +110,7 @@ impl Closure {
                 self.program.instances.iter().filter(|i| i.clause.is_check() || equates(i))
             {
                 // With no budget, nothing is endless.
-                _ = chain.fire(instance, Start::Nothing, None, None);
+                _ = chain.fire_whole(instance, &Origin::default());
             }
             chain.state.problems.into_iter().collect()
         })
@@ -158,7 +158,7 @@ fn round(
     let mut chain = rules.chain(Graph::default(), &empty, &none, budget(asserted));
     chain.trace = trace.map(|trace| &mut *trace);
     chain.aliases = rules.has_equality.then_some((&none, aliases));
-    asserted.iter().for_each(|triple| chain.add(triple.clone(), None));
+    asserted.iter().for_each(|triple| chain.add(triple.clone(), &Origin::default()));
     chain.store.extend(setting.aliases.listing());
     // Each rule first runs on the whole graph, so only inferences need to go on the agenda.
     chain.state.agenda.clear();
@@ -169,12 +169,14 @@ fn round(
         .map(|clause| Arc::new(Instance { clause, arguments: Box::default() }))
         .collect();
     instances.iter().for_each(|instance| _ = chain.specialised.add(instance));
+    // A cycle among the rules alone is refused before any work is done.
+    strata::levels(&chain.specialised, &rules.rules, &rules.prefixes)?;
     let mut level = 0;
     while level <= chain.specialised.top_level() && !chain.state.has_merged {
         chain.state.seen.push(chain.state.agenda.len());
         for instance in &instances {
             if chain.specialised.level(instance) == level && may_hold(instance, &chain.store) {
-                chain.fire(instance, Start::Nothing, None, None)?;
+                chain.fire_whole(instance, &Origin::default())?;
             }
         }
         chain.saturate()?;

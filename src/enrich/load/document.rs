@@ -12,6 +12,9 @@ use oxrdfio::RdfFormat;
 use crate::enrich::error::Spot;
 use crate::enrich::{Fault, KnowledgeError};
 
+/// What relative IRIs are resolved against. As for events, it does not depend on where a file lies.
+pub(crate) const BASE: &str = "file:///";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Syntax {
     Sparql,
@@ -36,7 +39,7 @@ impl Syntax {
 #[derive(Debug)]
 pub(crate) struct Document {
     source: NamedSource<String>,
-    base: String,
+
     /// Where each line ends.
     line_ends: OnceLock<Vec<usize>>,
 }
@@ -44,16 +47,7 @@ pub(crate) struct Document {
 impl Document {
     /// A text that is taken to be the file `name`.
     pub(crate) fn new(name: &str, text: String) -> Arc<Self> {
-        let path = std::path::absolute(name).unwrap_or_else(|_| name.into());
-        let escaped =
-            path.to_string_lossy().into_owned().into_bytes().into_iter().map(|byte| match byte {
-                b'/' | b'-' | b'.' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => {
-                    char::from(byte).into()
-                }
-                _ => format!("%{byte:02X}"),
-            });
-        let base = format!("file:///{}", escaped.collect::<String>().trim_start_matches('/'));
-        Arc::new(Self { source: NamedSource::new(name, text), base, line_ends: OnceLock::new() })
+        Arc::new(Self { source: NamedSource::new(name, text), line_ends: OnceLock::new() })
     }
 
     pub(crate) fn open(path: &Path) -> Result<Arc<Self>, KnowledgeError> {
@@ -83,11 +77,6 @@ impl Document {
 
     pub(crate) fn text(&self) -> &str {
         self.source.inner()
-    }
-
-    /// What relative IRIs are resolved against.
-    pub(crate) fn base(&self) -> &str {
-        &self.base
     }
 
     pub(crate) fn source(&self) -> &dyn SourceCode {

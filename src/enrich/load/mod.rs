@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(crate) use self::document::{Document, Syntax};
+pub(crate) use self::document::{BASE, Document, Syntax};
 pub use self::prefixes::Prefixes;
 pub(super) use self::rdf::Relabeller;
 use super::audit::Audit;
 use super::knowledge::{Closure, RuleSet, Triples};
-use super::rule::{Dialect, Rule, body, n3, shacl, sparql};
+use super::rule::{Dialect, Rule, body, minting, n3, shacl, sparql};
 use super::trace::Trace;
 use super::{Explainer, Fault, Knowledge, KnowledgeError};
 use crate::model::vocab::sh;
@@ -56,7 +56,7 @@ pub struct KnowledgeBuilder {
     asserted: Triples,
     /// The digests of the files whose rules have been taken, so that none is taken twice.
     rule_files: Vec<u64>,
-    /// The IRIs of all files.
+    /// The names of all files.
     loaded: Vec<String>,
     /// The `sh:rule` triples of rule files.
     shacl_rules: Triples,
@@ -65,7 +65,7 @@ pub struct KnowledgeBuilder {
 impl KnowledgeBuilder {
     pub(super) fn new(entailment: Entailment, functions: &Functions) -> Self {
         let rules = RuleSet {
-            functions: n3::library::register(functions.clone()),
+            functions: minting::register(n3::library::register(functions.clone())),
             has_equality: entailment == Entailment::OwlRl,
             prefixes: Prefixes::standard(),
             ..RuleSet::default()
@@ -176,11 +176,8 @@ impl KnowledgeBuilder {
         has_rules: bool,
     ) -> Result<(), KnowledgeError> {
         let functions = &self.rules.functions;
-        let mut context = sparql::Context {
-            functions,
-            prefixes: Prefixes::standard(),
-            base: document.base().into(),
-        };
+        let mut context =
+            sparql::Context { functions, prefixes: Prefixes::standard(), base: BASE.into() };
         let mut contents = match syntax {
             Syntax::N3 => n3::read(document, Dialect::N3)?,
             Syntax::Rdf(format) => rdf::read(document, format)?,
@@ -202,7 +199,7 @@ impl KnowledgeBuilder {
                 contents.triples.iter().filter(|triple| triple.predicate == *sh::RULE).cloned(),
             );
         }
-        self.loaded.push(document.base().into());
+        self.loaded.push(document.name().into());
         for rule in &contents.rules {
             for branch in &rule.branches {
                 Plan::compile(&body(branch), Scope::new(functions))

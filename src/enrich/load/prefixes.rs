@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use oxttl::{TurtleParser, TurtleSyntaxError};
 
-use super::{Document, Relabeller};
+use super::{BASE, Document, Relabeller};
 use crate::enrich::rule::scan;
 use crate::enrich::{Fault, KnowledgeError, Pattern};
 use crate::model::Triple;
@@ -98,7 +98,10 @@ impl Prefixes {
         };
         let (text, mut labels) =
             ([text, end].concat(), Relabeller::new(&format!("{}{text}", span.start)));
-        let triples = self.iter().fold(TurtleParser::new(), declared).for_slice(&text);
+        let triples = self
+            .iter()
+            .fold(TurtleParser::new().with_base_iri(BASE).unwrap_or_default(), declared)
+            .for_slice(&text);
         triples
             .map(|triple| Ok(labels.triple(triple?.as_ref())))
             .collect::<Result<_, TurtleSyntaxError>>()

@@ -7,7 +7,7 @@ use oxrdf::{TermRef, TripleRef};
 use oxrdfio::{RdfFormat, RdfParser, RdfSyntaxError};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Contents, Document};
+use super::{BASE, Contents, Document};
 use crate::enrich::{Fault, KnowledgeError};
 use crate::model::{Term, Triple};
 
@@ -57,8 +57,7 @@ pub(super) fn read(
     format: RdfFormat,
 ) -> Result<Contents, KnowledgeError> {
     let parser = RdfParser::from_format(format);
-    let mut quads =
-        parser.clone().with_base_iri(document.base()).unwrap_or(parser).for_slice(document.text());
+    let mut quads = parser.clone().with_base_iri(BASE).unwrap_or(parser).for_slice(document.text());
     let (mut contents, mut labels) = (Contents::default(), Relabeller::new(document.text()));
     for quad in &mut quads {
         let quad = quad.map_err(|error| syntax_error(document, &error))?;

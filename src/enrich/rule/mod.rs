@@ -1,5 +1,6 @@
 //! The one form that rules of every syntax take.
 
+pub(super) mod minting;
 pub(super) mod n3;
 mod premise;
 pub(crate) mod scan;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 use oxiri::Iri;
-use oxrdf::{BlankNode, Variable};
+use oxrdf::Variable;
 use spargebra::Query;
-use spargebra::algebra::{Expression, Function, GraphPattern};
-use spargebra::term::{TermPattern, TriplePattern};
+use spargebra::algebra::GraphPattern;
+use spargebra::term::TriplePattern;
 
 use super::scan::{self, Token};
-use super::{Dialect, Premise, Rule, body, branches, terms_of};
+use super::{Dialect, Premise, Rule, body, branches, minting, terms_of};
 use crate::enrich::error::Spot;
 use crate::enrich::load::{Document, Prefixes};
 use crate::enrich::{Fault, KnowledgeError};
@@ -79,7 +79,7 @@ impl Context<'_> {
         name: Option<String>,
         foci: &[GraphPattern],
     ) -> Result<Rule, Mistake> {
-        let Construct { mut head, body: pattern, base } = self.construct(text)?;
+        let Construct { head, body: pattern, base } = self.construct(text)?;
         let mut branches = branches(&pattern);
         if !foci.is_empty() {
             let joined =
@@ -98,17 +98,15 @@ impl Context<'_> {
             let at = written(loose).map_or(0..text.len(), |token| token.span);
             return Err((at, Fault::Rule(format!("nothing in the WHERE clause binds {loose}"))));
         }
-        mint_in_head(&mut branches, &mut head);
-        if branches.iter().any(|branch| is_random(&body(branch))) {
-            let message = "a rule must give the same result each time, so it cannot use RAND, UUID, \
-                STRUUID or BNODE here; write a blank node in the template, or build an IRI from the values";
+        // The parser makes up the other variables, and gives them random names.
+        let is_named =
+            |variable: &Variable| written(variable).is_some() || variable.as_str() == "this";
+        let identity: Vec<_> = bound(&branches).into_iter().filter(is_named).collect();
+        if !branches.iter_mut().all(|branch| minting::make_repeatable(branch, text, &identity)) {
+            let message = "a rule must give the same result each time, so it cannot use RAND, nor \
+                UUID, STRUUID or BNODE outside a BIND of its main group";
             return Err((0..text.len(), Fault::Rule(message.into())));
         }
-        // The parser makes up the other variables, and gives them random names.
-        let identity = bound(&branches)
-            .into_iter()
-            .filter(|v| written(v).is_some() || v.as_str() == "this")
-            .collect();
         let is_clash =
             |atom: &TriplePattern| terms_of(atom)[2].as_ref() == Some(&fyke::INCONSISTENCY);
         let head = (!head.iter().any(is_clash)).then_some(head);
@@ -227,36 +225,4 @@ fn locate(error: &str, text: &str, tokens: &[Token<'_>]) -> Mistake {
         ),
         None => (0..text.len(), Fault::Syntax(error.into())),
     }
-}
-
-/// Replaces each `BIND(BNODE() AS ?v)` that only the head uses by a blank node in the head.
-fn mint_in_head(branches: &mut [Vec<Premise>], head: &mut [TriplePattern]) {
-    let minted = |premise: &Premise| match premise {
-        Premise::Bind(variable, Expression::FunctionCall(Function::BNode, _)) => {
-            Some(variable.clone())
-        }
-        _ => None,
-    };
-    let mut found: Vec<_> = branches.iter().flatten().filter_map(minted).collect();
-    found.retain(|variable| {
-        let others = branches.iter().flatten().filter(|p| minted(p).as_ref() != Some(variable));
-        !variables::mentioned(&body(others)).contains(variable)
-    });
-    for branch in branches {
-        branch.retain(|premise| minted(premise).is_none_or(|variable| !found.contains(&variable)));
-    }
-    for term in head.iter_mut().flat_map(|atom| [&mut atom.subject, &mut atom.object]) {
-        if let TermPattern::Variable(variable) = term
-            && found.contains(variable)
-        {
-            *term = BlankNode::new_unchecked(variable.to_string()).into();
-        }
-    }
-}
-
-fn is_random(pattern: &GraphPattern) -> bool {
-    use Function::{BNode, Rand, StrUuid, Uuid};
-    Node::from(pattern).descendants().any(|node| {
-        matches!(node, Node::Expression(Expression::FunctionCall(Rand | Uuid | StrUuid | BNode, _)))
-    })
 }

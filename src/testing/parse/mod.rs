@@ -11,7 +11,7 @@ use spargebra::term::GroundTerm;
 
 use self::cursor::{Cursor, Result};
 use super::script::{Expectation, Given, Input, Material, Place, Query, Script, Test};
-use crate::enrich::{Document, Entailment, Prefixes, Syntax, scan, sparql};
+use crate::enrich::{BASE, Document, Entailment, Prefixes, Syntax, scan, sparql};
 use crate::model::{Duration, Event, Interval, Term, Time, Triple, vocab};
 use crate::plan::{Functions, variables::Node};
 
@@ -25,7 +25,7 @@ pub(super) fn script(document: &Arc<Document>) -> Result<Script> {
         context: sparql::Context {
             functions: &functions,
             prefixes: Prefixes::standard(),
-            base: document.base().into(),
+            base: BASE.into(),
         },
         declarations: Vec::new(),
         script: Script {

@@ -175,3 +175,46 @@ fn watching_runs_again_when_a_rule_file_changes() {
         [Some("0 passed, 1 failed"), Some("1 passed, 0 failed")]
     );
 }
+
+#[test]
+fn the_built_in_rules_and_the_examples_pass_their_tests() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fyke"));
+    let output = command
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .args(["test", "ontologies", "queries"])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
+}
+
+/// The text of the first block of code in a language on a page of the docs.
+fn example(page: &str, language: &str) -> String {
+    let text =
+        std::fs::read_to_string(format!("{}/docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    text.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.into()
+}
+
+#[test]
+fn the_examples_in_the_docs_work() {
+    let (status, out, _) = fyke(&folder("a.fyketest", &example("testing.md", "sparql")), &["test"]);
+    assert_eq!(status, 0, "{out}");
+    for (language, file, conclusion) in [
+        ("sparql", "r.rq", ":o :excess 15"),
+        ("n3", "r.n3", ":o :excess 15"),
+        ("turtle", "r.ttl", ":boiler :state :hot"),
+    ] {
+        let folder = folder(file, &example("rules.md", language));
+        std::fs::write(
+            folder.path().join("o.n3"),
+            "PREFIX : <http://example.org/> :o a :Reading ; :of :boiler ; :value 95 .",
+        )
+        .unwrap();
+        let (_, out, error) =
+            fyke(&folder, &["why", conclusion, "o.n3", "plant.ttl", "--rules", file]);
+        assert!(out.starts_with(&format!("{conclusion}  [")) && error.is_empty(), "{out}{error}");
+    }
+}

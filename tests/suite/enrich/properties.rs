@@ -35,16 +35,17 @@ const AXIOMS: [&str; 22] = [
 ];
 const FACTS: [&str; 6] = ["I a C", "I a C", "I P I", "I P I", "I P I", "I :v N"];
 
-/// Each rule reads only what those before it, or the rule itself without negation, conclude.
-const MONOTONE_RULES: [&str; 7] = [
+const MONOTONE_RULES: [&str; 8] = [
     "CONSTRUCT { ?x a :C0 } WHERE { ?x :v ?n FILTER(?n > 1) }",
     "CONSTRUCT { ?x :far ?y } WHERE { { ?x :p0 ?y } UNION { ?x :far/:p1 ?y } }",
     "CONSTRUCT { ?x :far ?y } WHERE { ?x a :C1 ; :p2+ ?y }",
+    "CONSTRUCT { ?x :far ?z } WHERE { ?x :far ?y . ?y :far ?z }",
     "CONSTRUCT { ?x :twice ?m } WHERE { ?x :v ?n BIND(?n * 2 AS ?m) }",
     "CONSTRUCT { ?x a :Near } WHERE { ?x a :C2 FILTER EXISTS { ?x :far [ a :C0 ] } }",
     "CONSTRUCT { ?x a :Near ; :also ?y } WHERE { ?x :p1 :i3 OPTIONAL { ?x :p0 ?y } }",
     "CONSTRUCT { ?y :from ?x } WHERE { ?x ?p ?y ; a :C3 VALUES ?p { :p0 :p1 } }",
 ];
+/// Each of these negates or aggregates only what those before it conclude.
 const STRATIFIED_RULES: [&str; 7] = [
     "CONSTRUCT { ?x a :Lone } WHERE { ?x :v ?n FILTER NOT EXISTS { ?x :far ?y } }",
     "CONSTRUCT { ?x a :Lone } WHERE { ?x a :C1 MINUS { ?x a :C2 } }",
@@ -82,7 +83,7 @@ fn statements(forms: &'static [&str], most: usize) -> impl Strategy<Value = Stri
 
 fn rules(with_negation: bool) -> impl Strategy<Value = Vec<&'static str>> {
     let stratified = subsequence(&STRATIFIED_RULES[..], 0..=7 * usize::from(with_negation));
-    (subsequence(&MONOTONE_RULES[..], 0..=7), stratified).prop_map(|(a, b)| [a, b].concat())
+    (subsequence(&MONOTONE_RULES[..], 0..=8), stratified).prop_map(|(a, b)| [a, b].concat())
 }
 
 fn goal() -> impl Strategy<Value = Pattern> {
@@ -175,8 +176,9 @@ proptest! {
         let backwards: Vec<_> = rules.iter().rev().copied().collect();
         builder.rules_text("r.rq", &format!("{PREFIXES}{}", backwards.join("\n"))).unwrap();
         let mut expected = set(&triples(&facts));
-        for rule in rules {
-            while construct(rule, &mut expected) {}
+        let (monotone, stratified): (Vec<_>, Vec<_>) = rules.into_iter().partition(|rule| MONOTONE_RULES.contains(rule));
+        for stratum in std::iter::once(&monotone[..]).chain(stratified.chunks(1)) {
+            while stratum.iter().any(|rule| construct(rule, &mut expected)) {}
         }
         prop_assert_eq!(difference(builder.build().unwrap().graph().iter(), &expected), "");
     }

@@ -36,6 +36,10 @@ fn a_solution_always_makes_the_same_blank_node() {
     for (name, rule) in [
         ("r.rq", "CONSTRUCT { ?x :alarm [] } WHERE { ?x :p ?y ; :q/:r [] }"),
         ("r.rq", "CONSTRUCT { ?x :alarm ?a } WHERE { ?x :p ?y BIND(BNODE() AS ?a) }"),
+        (
+            "r.rq",
+            "CONSTRUCT { ?x :alarm ?a } WHERE { ?x :p ?y BIND(IRI(CONCAT('urn:', STRUUID())) AS ?a) }",
+        ),
         ("r.n3", "{ ?x :p ?y ; :q ?z } => { ?x :alarm [] } ."),
     ] {
         let alarms = || {

@@ -3,7 +3,7 @@
 use oxrdf::vocab::xsd;
 
 use crate::enrich::values;
-use crate::model::{Number, Term, View};
+use crate::model::{Number, Operator, Term, View};
 use crate::plan::Functions;
 
 /// The namespace in which they are registered.
@@ -86,11 +86,11 @@ fn remainder(a: Number, b: Number) -> Option<Term> {
     Some(if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest }.into())
 }
 
+/// Small whole powers are exact.
 fn power(base: Number, exponent: Number) -> Term {
-    let exact = match (base, exponent) {
-        (Number::Integer(base), Number::Integer(n)) => {
-            u32::try_from(n).ok().and_then(|n| base.checked_pow(n))
-        }
+    let exact = match exponent {
+        Number::Integer(times @ 0..=64) => (0..times)
+            .try_fold(Number::Integer(1), |product, _| product.apply(Operator::Multiply, base)),
         _ => None,
     };
     exact.map_or_else(|| base.to_f64().powf(exponent.to_f64()).into(), Term::from)

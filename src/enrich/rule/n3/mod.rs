@@ -15,7 +15,7 @@ use self::formula::Formulas;
 use super::scan::{self, Token};
 use super::{Dialect, Rule, Unsupported, body};
 use crate::enrich::error::Spot;
-use crate::enrich::load::{Contents, Document, Prefixes, Relabeller};
+use crate::enrich::load::{BASE, Contents, Document, Prefixes, Relabeller};
 use crate::enrich::{Fault, KnowledgeError};
 use crate::model::{Term, Triple};
 use crate::plan::variables;
@@ -29,12 +29,11 @@ pub(in crate::enrich) fn read(
 ) -> Result<Contents, KnowledgeError> {
     // The parser looks past a dot before it takes that as the end of a statement.
     let text = [document.text(), LOOKAHEAD].concat();
-    let parser = N3Parser::new();
-    let parser = parser.clone().with_base_iri(document.base()).unwrap_or(parser);
+    let parser = N3Parser::new().with_base_iri(BASE).unwrap_or_default();
     let declared =
         |parser: N3Parser, (name, iri)| parser.clone().with_prefix(name, iri).unwrap_or(parser);
     let mut prefixes = Prefixes::standard();
-    prefixes.declare("", &format!("{}#", document.base()));
+    prefixes.declare("", &format!("{BASE}#"));
     let mut parser = prefixes.iter().fold(parser, declared).low_level();
     let (mut contents, mut labels, mut fed) = (Contents::default(), Relabeller::new(&text), 0);
     // The parser gives no positions, so it is fed one statement at a time.

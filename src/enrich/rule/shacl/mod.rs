@@ -15,7 +15,7 @@ use super::sparql::{Context, Mistake};
 use super::{Rule, Unsupported, scan};
 use crate::enrich::KnowledgeError;
 use crate::enrich::error::Spot;
-use crate::enrich::load::{Contents, Document, Prefixes};
+use crate::enrich::load::{BASE, Contents, Document, Prefixes};
 use crate::model::vocab::{owl, rdfs, sh};
 use crate::model::{Term, View};
 use crate::plan::Functions;
@@ -204,6 +204,6 @@ impl Reader<'_> {
                 prefixes.declare(&prefix, &namespace);
             }
         }
-        Context { functions: self.functions, prefixes, base: self.document.base().into() }
+        Context { functions: self.functions, prefixes, base: BASE.into() }
     }
 }

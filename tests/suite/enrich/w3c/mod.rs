@@ -33,14 +33,18 @@ fn parse_file(path: &Path) -> Vec<Triple> {
 struct Manifest(Graph);
 
 impl Manifest {
+    fn read(path: &Path) -> Self {
+        Self(parse_file(path).into_iter().collect())
+    }
+
     fn objects<'a>(&'a self, case: &Term, property: &str) -> Vec<&'a Term> {
         self.0.matching([Some(case), Some(&Term::iri(property)), None]).map(|t| &t.object).collect()
     }
 
-    /// The IRIs or the texts of a property's values.
+    /// The paths, IRIs or texts of a property's values.
     fn texts(&self, case: &Term, property: &str) -> Vec<String> {
         let text = |term: &Term| match term.view() {
-            View::Iri(iri) => iri.strip_prefix("file://").unwrap_or(iri).into(),
+            View::Iri(iri) => iri.strip_prefix("file:///").unwrap_or(iri).into(),
             View::Typed { value, .. } => value.into_owned(),
             _ => term.to_string(),
         };

@@ -13,7 +13,6 @@ const EXCLUSIONS: &[(&str, &str)] = &[
         "cwm_includes_quantifiers_limited cwm_unify_unify2 log_parsedAsN3",
     ),
     ("has a list as a value", "cwm_includes_listin list_length string_replace"),
-    ("solves for an exponent", "math_exponentiation"),
 ];
 /// Where the suite is published.
 const HOME: &str = "https://w3c.github.io/N3/tests/N3Tests";
@@ -21,9 +20,8 @@ const HOME: &str = "https://w3c.github.io/N3/tests/N3Tests";
 #[test]
 #[ignore = "needs the suite"]
 fn n3_reasoning() {
-    let manifest = Manifest(
-        parse_file(&suite("w3c-n3/tests/N3Tests/manifest-reasoner.ttl")).into_iter().collect(),
-    );
+    let folder = suite("w3c-n3/tests/N3Tests");
+    let manifest = Manifest::read(&folder.join("manifest-reasoner.ttl"));
     let mut tally = Tally::new(EXCLUSIONS);
     for case in manifest.having(&format!("{MANIFEST}action")) {
         let name = case.as_iri().unwrap().rsplit('#').next().unwrap();
@@ -35,13 +33,20 @@ fn n3_reasoning() {
                 .iter()
                 .any(|node| !manifest.objects(node, &format!("{TEST}{option}")).is_empty())
         };
+        // Both files are read with the action's address as their base.
+        let read = |file: &str| {
+            format!(
+                "@base <{HOME}/{action}> . @prefix : <#> . {}",
+                std::fs::read_to_string(folder.join(file)).unwrap()
+            )
+        };
         let mut builder = Knowledge::builder(Entailment::None, &Default::default());
-        match builder.rules_path(&action).and_then(|()| builder.build()) {
+        match builder.rules_text("action.n3", &read(&action)).and_then(|()| builder.build()) {
             _ if has("strings") => tally.count("prints strings"),
             Ok(knowledge) if lacks(&knowledge, "built-ins") => tally.count("has another built-in"),
             Ok(knowledge) if lacks(&knowledge, "formula") => tally.count("has formulas as data"),
             Ok(knowledge) => {
-                tally.record(name, compare(&knowledge, &action, &result, has("conclusions")))
+                tally.record(name, compare(&knowledge, &read(&result), has("conclusions")))
             }
             Err(error) => tally.record(name, Err(error.to_string())),
         }
@@ -53,18 +58,8 @@ fn lacks(knowledge: &Knowledge, what: &str) -> bool {
     knowledge.report().groups().any(|(reason, _)| reason.contains(what))
 }
 
-fn compare(
-    knowledge: &Knowledge,
-    action: &str,
-    result: &str,
-    only_conclusions: bool,
-) -> Result<(), String> {
-    // Read under the action's name, the result has the same base IRI.
-    let text = std::fs::read_to_string(result).map_err(|error| error.to_string())?;
-    let expected = parse(
-        action,
-        &text.replace(HOME, &format!("file://{}", suite("w3c-n3/tests/N3Tests").display())),
-    )?;
+fn compare(knowledge: &Knowledge, result: &str, only_conclusions: bool) -> Result<(), String> {
+    let expected = parse("result.n3", result)?;
     let asserted: BTreeSet<_> = knowledge.asserted().filter(|_| only_conclusions).collect();
     let found: Vec<_> =
         knowledge.graph().iter().filter(|triple| !asserted.contains(triple)).cloned().collect();

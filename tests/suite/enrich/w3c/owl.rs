@@ -42,7 +42,7 @@ fn owl_2_rl() {
             continue;
         }
         match texts("rdfXmlPremiseOntology").is_empty() {
-            true => tally.count("written only in the functional syntax"),
+            true => tally.count("has no premise in RDF"),
             false => tally.record(&name, run(&manifest, case)),
         }
     }

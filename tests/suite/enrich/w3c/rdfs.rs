@@ -14,9 +14,8 @@ const EXCLUSIONS: &[(&str, &str)] = &[
 #[test]
 #[ignore = "needs the suite"]
 fn rdfs_entailment() {
-    let manifest = Manifest(
-        parse_file(&suite("w3c-rdf-tests/rdf/rdf11/rdf-mt/manifest.ttl")).into_iter().collect(),
-    );
+    let folder = suite("w3c-rdf-tests/rdf/rdf11/rdf-mt");
+    let manifest = Manifest::read(&folder.join("manifest.ttl"));
     let mut tally = Tally::new(EXCLUSIONS);
     for case in manifest.having(&format!("{MANIFEST}entailmentRegime")) {
         let text = |name: &str| manifest.texts(case, &format!("{MANIFEST}{name}")).remove(0);
@@ -24,11 +23,11 @@ fn rdfs_entailment() {
             continue;
         }
         let mut builder = with_axioms(Entailment::Rdfs);
-        builder.knowledge_path(text("action")).unwrap();
+        builder.knowledge_path(folder.join(text("action"))).unwrap();
         let knowledge = builder.build().unwrap();
         let follows = !knowledge.inconsistencies().is_empty()
             || text("result") != "false"
-                && entails(&knowledge, &parse_file(text("result").as_ref()));
+                && entails(&knowledge, &parse_file(&folder.join(text("result"))));
         let is_positive = manifest.is_a(case, "PositiveEntailmentTest");
         tally
             .record(&text("name"), require(follows == is_positive, &format!("follows: {follows}")));
