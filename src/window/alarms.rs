@@ -17,14 +17,19 @@ impl Windows {
     /// The next close at the end of the input, when only windows that hold events still close.
     pub fn last_alarm(&mut self, program: &WindowProgram) -> Moment {
         let now = self.now();
-        while let Some(&(.., id)) = self.alarms.first() {
-            let instance = &mut self.instances[id];
-            let mut windows = instance.buffers.iter().zip(&program.windows);
-            if windows.any(|(buffer, spec)| buffer.has_more_closes(spec.extent, now)) {
+        while let Some(&(time, ..)) = self.alarms.first() {
+            let is_spent = |&(.., id): &(_, _, usize)| {
+                let instance = &mut self.instances[id];
+                let mut windows = instance.buffers.iter().zip(&program.windows);
+                let has_more =
+                    windows.any(|(buffer, spec)| buffer.has_more_closes(spec.extent, now));
+                instance.alarm.take_if(|_| !has_more).is_some()
+            };
+            // All keys that close together are looked at, so that none closes because another does.
+            self.alarms.extract_if(..=(time, u64::MAX, usize::MAX), is_spent).for_each(drop);
+            if self.alarms.first().is_some_and(|&(next, ..)| next == time) {
                 break;
             }
-            instance.alarm = None;
-            self.alarms.pop_first();
         }
         self.alarm()
     }
