@@ -1,10 +1,7 @@
-//! Tokens, and the limits that keep every later pass quick and shallow.
+//! Tokens.
 
+use super::size::{Depth, LONGEST_PREFIX, check_length};
 use super::{Diagnostic, Result, Span};
-
-const MOST_BYTES: usize = 1 << 20;
-const DEEPEST: usize = 32;
-const MOST_OPERATORS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -58,49 +55,6 @@ pub fn lex(text: &str) -> Result<Vec<Token<'_>>> {
     let tokens = tokens(text).collect::<Result<Vec<_>>>()?;
     check_brackets(&tokens)?;
     Ok(tokens)
-}
-
-/// Refuses SPARQL that is too long or too deep to parse safely. Other mistakes are left to its parser.
-pub fn check_size(text: &str) -> Result<()> {
-    check_length(text)?;
-    let (mut depth, mut operators) = (0, 0);
-    tokens(text).map_while(Result::ok).try_for_each(|token| {
-        depth += token.nesting();
-        check_depth(depth.max(0) as usize, &token)?;
-        count_operator(&mut operators, &token)
-    })
-}
-
-fn check_length(text: &str) -> Result<()> {
-    if text.len() <= MOST_BYTES {
-        return Ok(());
-    }
-    Err(Diagnostic::error(&(0..0), "the query is longer than 1 MiB")
-        .help("put long lists of values in the knowledge"))
-}
-
-fn check_depth(depth: usize, token: &Token<'_>) -> Result<()> {
-    if depth <= DEEPEST {
-        return Ok(());
-    }
-    Err(Diagnostic::error(&token.span(), format!("brackets are nested more than {DEEPEST} deep"))
-        .help("name inner parts with BIND"))
-}
-
-/// Adds a token to a count of those that deepen the algebra, which is walked by recursion.
-pub fn count_operator(count: &mut usize, token: &Token<'_>) -> Result<()> {
-    *count += usize::from(
-        token.kind == Kind::Symbol && "{[.;&|+-*/!<".contains(token.text)
-            || token.is("AS")
-            || token.is("FILTER"),
-    );
-    if *count <= MOST_OPERATORS {
-        return Ok(());
-    }
-    let message =
-        format!("this part of the query has more than {MOST_OPERATORS} patterns and operators");
-    Err(Diagnostic::error(&token.span(), message)
-        .help("list alternatives with IN or VALUES, or put them in the knowledge"))
 }
 
 pub fn tokens(text: &str) -> impl Iterator<Item = Result<Token<'_>>> {
@@ -181,7 +135,9 @@ fn number(text: &str) -> usize {
 }
 
 fn name(text: &str) -> (Kind, usize) {
-    let prefix = run(text, |c| is_name(c) || c == '-' || c == '.');
+    // Without a bound, each word of `a-a-a-...` would look for a colon as far as the end.
+    let near = &text[..text.floor_char_boundary(LONGEST_PREFIX)];
+    let prefix = run(near, |c| is_name(c) || c == '-' || c == '.');
     if !text[prefix..].starts_with(':') || text[..prefix].ends_with('.') {
         let word = run(text, is_name);
         // The seconds of a duration may have decimals: PT0.5S.
@@ -217,13 +173,11 @@ fn check_brackets(tokens: &[Token<'_>]) -> Result<()> {
         Diagnostic::error(&opener.span(), format!("this `{}` is never closed", opener.text))
             .help(format!("add the `{}` that ends it", closer(opener)))
     };
-    let mut open = Vec::new();
+    let (mut open, mut depth) = (Vec::new(), Depth::default());
     for token in tokens {
+        depth.pass(token)?;
         match token.nesting() {
-            1 => {
-                open.push(token);
-                check_depth(open.len(), token)?;
-            }
+            1 => open.push(token),
             -1 => match open.pop() {
                 Some(opener) if closer(opener) == token.text => {}
                 Some(opener) if open.iter().any(|outer| closer(outer) == token.text) => {

@@ -9,14 +9,15 @@ mod lexer;
 mod parse;
 mod pretty;
 mod reference;
+mod size;
 mod sparql;
 pub mod syntax;
 
 pub use self::diagnostic::{Diagnostic, QueryText, Span, closest};
-pub use self::lexer::check_size;
 pub use self::parse::parse;
 pub use self::pretty::Printer;
 pub use self::reference::{Reference, Relation};
+pub use self::size::check_size;
 #[cfg_attr(not(feature = "archive"), allow(unused_imports))]
 pub use self::sparql::parse_sparql;
 

@@ -5,6 +5,7 @@ use spargebra::algebra::Expression;
 use super::{aliased, variable};
 use crate::language::cursor::Cursor;
 use crate::language::lexer::Kind;
+use crate::language::size::check_columns;
 use crate::language::sparql::Sparql;
 use crate::language::syntax::{Column, Fragment, Head, Spanned, Spots};
 use crate::language::{Diagnostic, Result};
@@ -63,6 +64,7 @@ fn columns(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Vec<Column>> 
             )
             .help("remove or rename one"));
         }
+        check_columns(columns.len(), &column.name.span)?;
         columns.push(column);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::name;
 use crate::language::cursor::Cursor;
+use crate::language::size::check_sequence;
 use crate::language::syntax::{Item, Name};
 use crate::language::{Diagnostic, Result};
 
@@ -10,6 +11,7 @@ pub(super) fn sequence(cursor: &mut Cursor<'_>) -> Result<Item> {
         error.help("the WHERE of a pattern query begins with its sequence, like `SEQ(A, B)`")
     })?;
     let mut inside = cursor.group(if cursor.peek().is("{") { "{" } else { "(" })?;
+    check_sequence(inside.rest())?;
     let mut items = vec![item(&mut inside)?];
     while inside.eat(",") {
         items.push(item(&mut inside)?);

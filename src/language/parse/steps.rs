@@ -4,6 +4,7 @@ use super::clauses::clauses;
 use super::{aliased, name, sequence};
 use crate::language::Result;
 use crate::language::cursor::Cursor;
+use crate::language::size::check_columns;
 use crate::language::sparql::Sparql;
 use crate::language::syntax::{Pattern, Return, Spanned, Step};
 
@@ -46,6 +47,7 @@ fn step(cursor: &mut Cursor<'_>, common: Option<Cursor<'_>>, sparql: &Sparql<'_>
                     .help("a step ends with its RETURN, like `RETURN (MAX(?v) AS ?peak)`"));
             }
             let (value, name) = aliased(&mut inside)?;
+            check_columns(returns.len(), &name.span)?;
             returns.push(Return { name, aggregate: sparql.aggregate(value)? });
         }
     }

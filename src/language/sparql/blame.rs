@@ -65,13 +65,8 @@ pub(super) fn blame(
         culprit += pieces[culprit..].partition_point(|&(end, _)| can_go_on(end));
     }
 
-    if let Some((_, keyword, message, help)) =
-        RULES.iter().find(|(theirs, ..)| reason.contains(theirs))
-    {
-        let spot =
-            pieces[..culprit].iter().rfind(|(_, piece)| piece.value.eq_ignore_ascii_case(keyword));
-        return Diagnostic::error(spot.map_or(whole, |(_, piece)| &piece.span), *message)
-            .help(*help);
+    if let Some(broken) = (0..culprit).find_map(|last| broken_rule(lowered, last, parser)) {
+        return broken;
     }
     let help = "a triple has a subject, a predicate and an object and ends with `.` or `;`, and a FILTER's condition goes in brackets";
     match (pieces.get(culprit), pieces.last()) {
@@ -88,6 +83,22 @@ pub(super) fn blame(
         }
         _ => Diagnostic::error(whole, reason),
     }
+}
+
+/// One of [`RULES`], if the `BIND` or the group that ends with a piece breaks it. `spargebra` names
+/// the rule only if the text ends right there; otherwise a look further ahead hides it.
+fn broken_rule(lowered: &Lowered, last: usize, parser: &SparqlParser) -> Option<Diagnostic> {
+    let (read, rest) = lowered.pieces.split_at(last + 1);
+    let rules = match (read, rest) {
+        (_, []) => &RULES[..],
+        (_, [(_, next), ..]) if next.value == "}" => &RULES[..],
+        ([.., (_, word), _, _], _) if word.value.eq_ignore_ascii_case("AS") => &RULES[..1],
+        _ => return None,
+    };
+    let reason = parser.clone().parse_query(&lowered.text[..read[last].0]).err()?.to_string();
+    let (_, keyword, message, help) = rules.iter().find(|(theirs, ..)| reason.contains(theirs))?;
+    let (_, spot) = read.iter().rfind(|(_, piece)| piece.value.eq_ignore_ascii_case(keyword))?;
+    Some(Diagnostic::error(&spot.span, *message).help(*help))
 }
 
 /// The column in `error at 1:17: ...`. A long string may hold line breaks, so past line 1 all is well.

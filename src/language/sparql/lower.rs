@@ -4,7 +4,8 @@ use oxrdf::Variable;
 
 use super::Sparql;
 use crate::language::cursor::Cursor;
-use crate::language::lexer::{Kind, Token, count_operator};
+use crate::language::lexer::{Kind, Token};
+use crate::language::size::count_operator;
 use crate::language::syntax::{Spanned, Spots};
 use crate::language::{Diagnostic, Reference, Relation, Result, Span, closest};
 use crate::model::{Term, vocab};
@@ -84,6 +85,9 @@ impl Lowered {
             }
             Kind::Word
                 if self.is_whole_query && QUERY_WORDS.split(' ').any(|word| token.is(word)) => {}
+            Kind::Word if token.is("true") || token.is("false") => {
+                return Ok(token.text.to_ascii_lowercase());
+            }
             Kind::Word => return self.word(token, cursor),
             _ => {}
         }

@@ -81,12 +81,16 @@ impl<'a> Sparql<'a> {
 
     /// The IRI that an IRI reference or a prefixed name stands for.
     pub fn resolve(&self, token: Token<'_>) -> Result<Iri<String>> {
+        let written = token.text.trim_matches(['<', '>']);
+        // An IRI may hold the same `\u` escapes as a string.
+        let unescaped = format!("\"{written}\"").parse::<oxrdf::Literal>();
+        let reference = unescaped.as_ref().map_or(written, |literal| literal.value());
         let resolved = match (token.kind, token.text.split_once(':'), &self.prologue.base) {
             (Kind::Prefixed, Some((prefix, local)), _) => {
                 Iri::parse(format!("{}{}", self.namespace(prefix, token)?, local.replace('\\', "")))
             }
-            (_, _, Some(base)) => base.resolve(token.text.trim_matches(['<', '>'])),
-            (_, _, None) => Iri::parse(token.text.trim_matches(['<', '>']).to_owned()),
+            (_, _, Some(base)) => base.resolve(reference),
+            (_, _, None) => Iri::parse(reference.to_owned()),
         };
         resolved.map_err(|error| {
             Diagnostic::error(&token.span(), format!("this is not a valid IRI: {error}"))
