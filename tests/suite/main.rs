@@ -4,6 +4,7 @@ mod aliases;
 mod archive;
 mod docs;
 mod enrich;
+mod model;
 mod patterns;
 mod read;
 mod serve;

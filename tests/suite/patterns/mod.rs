@@ -1,8 +1,13 @@
 //! Pattern queries.
 
+mod corpus;
 mod model;
 mod moves;
+#[cfg(feature = "cli")]
+mod program;
 mod properties;
 mod random;
 mod reference;
 mod text;
+
+pub use self::properties::seeded;

@@ -42,16 +42,20 @@ struct Report {
     row: Vec<Option<Term>>,
 }
 
-fn cases(events: impl Strategy<Value = Vec<Event>>) -> impl Strategy<Value = Case> {
+fn cases(
+    pattern: impl Strategy<Value = Pattern>,
+    events: impl Strategy<Value = Vec<Event>>,
+) -> impl Strategy<Value = Case> {
     let pause = (any::<Index>(), select(&[Pause::Look, Pause::Advance, Pause::Restore][..]));
-    (random::pattern(), events, vec(pause, 0..5), proptest::option::of(0..20_i64), 1..4_usize)
-        .prop_map(|(pattern, events, pauses, wait, threads)| {
+    (pattern, events, vec(pause, 0..5), proptest::option::of(0..20_i64), 1..4_usize).prop_map(
+        |(pattern, events, pauses, wait, threads)| {
             let mut pauses: Vec<_> =
                 pauses.into_iter().map(|(at, pause)| (at.index(events.len()), pause)).collect();
             pauses.sort_by_key(|(at, _)| *at);
             let until = wait.map(|wait| events[events.len() - 1].end + wait);
             Case { pattern, events, pauses, until, threads }
-        })
+        },
+    )
 }
 
 impl Case {
@@ -128,7 +132,7 @@ impl Case {
     }
 
     fn check(&self) -> Result<(), TestCaseError> {
-        let mut expected = self.expected().ok_or_else(|| TestCaseError::reject("too many runs"))?;
+        let mut expected = self.expected().ok_or_else(|| TestCaseError::reject("no reference"))?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build()?;
         let mut actual = pool.install(|| self.actual());
         // Matches that took the same events in the same steps may come in any order.
@@ -151,7 +155,7 @@ impl fmt::Debug for Case {
 }
 
 /// The same cases on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for others.
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(0xf1ce),
@@ -166,7 +170,17 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn short_streams_match_as_the_reference_does(case in cases(random::stream(1..20, 2))) {
+    fn short_streams_match_as_the_reference_does(case in cases(random::pattern(), random::stream(1..20, 2))) {
+        case.check()?;
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    /// The engine has a way of its own for these.
+    #[test]
+    fn episodes_match_as_the_reference_does(case in cases(random::episode(), random::stream(1..20, 2))) {
         case.check()?;
     }
 }
@@ -177,7 +191,7 @@ proptest! {
     /// Long enough for keys to be matched in parallel, and for old state to be swept.
     #[test]
     fn long_streams_match_as_the_reference_does(
-        case in cases(prop_oneof![random::stream(1500..4000, 2), random::stream(1500..4000, 9)])
+        case in cases(random::pattern(), prop_oneof![random::stream(1500..4000, 2), random::stream(1500..4000, 9)])
     ) {
         case.check()?;
     }

@@ -132,6 +132,15 @@ pub fn pattern() -> impl Strategy<Value = Pattern> {
     )
 }
 
+/// One repeated step with `SKIP PAST LAST EVENT`, and often a Tail that drops matches.
+pub fn episode() -> impl Strategy<Value = Pattern> {
+    (pattern(), 1..4_u32, maybe(0.6, 0..4_i64)).prop_map(|(pattern, min, dropped)| {
+        let repeated = Item::Repeat { item: Box::new(Item::Step(0)), min, max: None };
+        let (sequence, tail) = (Item::Seq(vec![repeated]), dropped.map(|value| (0, value)));
+        mend(Pattern { sequence, tail, skips: true, reports_each: false, ..pattern })
+    })
+}
+
 /// Takes out what would be an error.
 fn mend(mut pattern: Pattern) -> Pattern {
     let is_counted = pattern.selection == Selection::Strict || pattern.within_events.is_some();

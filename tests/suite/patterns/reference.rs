@@ -47,6 +47,7 @@ struct Reference<'a> {
 }
 
 /// The matches in the order of their reports, if input ends with the clock at `clock`.
+/// `None` if the case is too large, or has no one answer.
 pub fn matches(pattern: &Pattern, events: &[Event], clock: Moment) -> Option<Vec<Match>> {
     let (fixed, shared) = (pattern.fixed(), pattern.shared());
     let mut it = Reference { pattern, events, clock, fixed, shared, runs: 0, found: Vec::new() };
@@ -61,14 +62,20 @@ pub fn matches(pattern: &Pattern, events: &[Event], clock: Moment) -> Option<Vec
             it.follow(&run)?;
         }
     }
-    Some(report(pattern, it.found))
+    report(pattern, it.found)
 }
 
-fn report(pattern: &Pattern, mut found: Vec<Match>) -> Vec<Match> {
+fn report(pattern: &Pattern, mut found: Vec<Match>) -> Option<Vec<Match>> {
     found.sort_by_cached_key(|it| {
         let (positions, steps): (Vec<_>, Vec<_>) = it.taken.iter().copied().unzip();
         (it.due, positions[0], Reverse(positions.len()), positions, steps)
     });
+    // Runs that took the same events may wait for different absences. If they fall due together,
+    // the language does not say whose end the one match has.
+    let mut together = found.chunk_by(|a, b| (a.due, &a.taken) == (b.due, &b.taken));
+    if together.any(|same| same.iter().any(|it| it.interval != same[0].interval)) {
+        return None;
+    }
     let mut seen = BTreeSet::new();
     found.retain(|it| seen.insert((it.taken.clone(), it.values.clone())));
     if let Some((step, value)) = pattern.tail {
@@ -85,7 +92,7 @@ fn report(pattern: &Pattern, mut found: Vec<Match>) -> Vec<Match> {
             it.taken == *latest
         });
     }
-    found
+    Some(found)
 }
 
 impl Reference<'_> {
