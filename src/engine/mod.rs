@@ -13,6 +13,7 @@ mod operator;
 mod ordered;
 mod prepare;
 mod query;
+mod respell;
 mod settings;
 mod snapshot;
 mod summary;
@@ -30,11 +31,11 @@ use self::query::Query;
 pub use self::settings::{Keep, Settings};
 pub use self::snapshot::{RestoreError, Restored};
 pub use self::summary::{OpenRun, QuerySummary, StepSummary, Summary};
-use crate::enrich::{Changes, Knowledge, UpdateError};
+use crate::enrich::Knowledge;
 use crate::language::{Diagnostic, QueryText};
 use crate::limits::Limits;
 use crate::matcher::History;
-use crate::model::{Event, Term, Time, Triple};
+use crate::model::{Event, Term, Time};
 use crate::plan::Functions;
 use crate::results::{Match, Moment, Phase, Shape};
 
@@ -260,18 +261,6 @@ impl Engine {
     pub fn knowledge(&mut self) -> &Knowledge {
         self.flush();
         &self.knowledge
-    }
-
-    /// Edits the knowledge from outside. The next event sees the change, and open runs go on.
-    pub fn update_knowledge(
-        &mut self,
-        delete: &[Triple],
-        insert: &[Triple],
-    ) -> Result<Changes, UpdateError> {
-        self.flush();
-        // Without the network's share, the knowledge is edited in place.
-        self.rewire();
-        Arc::make_mut(&mut self.knowledge).update(delete, insert)
     }
 
     /// The shapes of the queries, in the order of registration.

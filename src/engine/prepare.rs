@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Keep;
 use super::query::Query;
+use super::respell::Mentions;
 use crate::enrich::{self, Enricher, Knowledge, Problem};
 use crate::model::{Event, Term, Time};
 use crate::steps::{self, Arrivals, Sieve};
@@ -93,6 +94,7 @@ impl crate::order::Timed for Prepared {
 /// Enrichment and sub-queries for some of the queries.
 pub(super) struct Stage {
     sieve: Sieve,
+    mentions: Mentions,
     /// Runs just the rules that can feed a step.
     enricher: Enricher,
     /// Runs all rules, on the events that are kept.
@@ -109,6 +111,7 @@ impl Stage {
             members.iter().flat_map(|&query| queries[query].goals.iter().cloned()).collect();
         Self {
             sieve: Sieve::new(members.iter().map(|&query| (query, &queries[query].reader))),
+            mentions: Mentions::new(queries, members),
             enricher: Enricher::new(
                 knowledge,
                 if keep == Keep::All { &everything } else { &goals },
@@ -147,7 +150,14 @@ impl Stage {
                 };
                 prepared.notices = Some(problems.into_iter().map(notice).collect());
             }
-            self.sieve.sift(&event, is_input, knowledge.graph(), for_steps, &mut prepared.arrivals);
+            let mut sift = |event: &Event, arrivals: &mut Arrivals| {
+                self.sieve.sift(event, is_input, knowledge.graph(), for_steps, arrivals);
+            };
+            sift(&event, &mut prepared.arrivals);
+            if let Some(aliases) = for_rules.take_aliases() {
+                let arrivals = &mut prepared.arrivals;
+                self.mentions.respell(&event, &aliases, &self.needs_graph, arrivals, sift);
+            }
             if let Some(completer) =
                 self.completer.as_ref().filter(|_| !prepared.arrivals.is_empty())
             {
@@ -168,7 +178,7 @@ impl Stage {
             let event = Arc::new(event);
             for arrival in prepared.arrivals.iter_mut().filter(|arrival| needs_graph(arrival.query))
             {
-                arrival.event = Some(Arc::clone(&event));
+                arrival.event.get_or_insert_with(|| Arc::clone(&event));
             }
             prepared.event = Some(event);
         }

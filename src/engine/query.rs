@@ -151,6 +151,11 @@ impl Query {
         ))
     }
 
+    /// The IRIs in its plans.
+    pub fn names(&self) -> hashbrown::HashSet<&Term> {
+        self.names.values().collect()
+    }
+
     /// An IRI of the query that an edit of `owl:sameAs` has given another representative.
     pub fn renamed(&self, knowledge: &Knowledge) -> Option<&Term> {
         self.names
@@ -163,7 +168,7 @@ impl Query {
     /// Compiles it again if [`Self::renamed`] says so. Only constants differ, so its state carries over.
     pub fn refresh(&mut self, functions: &Functions, knowledge: &Knowledge) {
         if self.renamed(knowledge).is_some()
-            && let Ok((mut fresh, _)) = Self::build(&self.text, functions, knowledge)
+            && let Ok((mut fresh, _)) = Self::compile(&self.text, functions, knowledge)
             && self.operator.save().and_then(|state| fresh.operator.load(&state)).is_ok()
         {
             *self = Self { state: self.state.clone(), ..fresh };

@@ -5,11 +5,25 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{Engine, Notice};
-use crate::enrich::Changes;
+use crate::enrich::{Changes, UpdateError};
 use crate::limits::Stop;
 use crate::model::vocab::fyke;
 use crate::model::{Event, Term, Triple};
 use crate::results::Match;
+
+impl Engine {
+    /// Edits the knowledge from outside. The next event sees the change, and open runs go on.
+    pub fn update_knowledge(
+        &mut self,
+        delete: &[Triple],
+        insert: &[Triple],
+    ) -> Result<Changes, UpdateError> {
+        self.flush();
+        // Without the network's share, the knowledge is edited in place.
+        self.rewire();
+        Arc::make_mut(&mut self.knowledge).update(delete, insert)
+    }
+}
 
 /// Deletes and then inserts what a match's head says. With `announces`, gives the event for
 /// `fyke:changes` if anything was altered.

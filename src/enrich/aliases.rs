@@ -1,11 +1,13 @@
 //! The groups of terms that `owl:sameAs` makes one individual.
 
+use indexmap::IndexSet;
+
 use crate::model::vocab::{owl, rdf, rdfs};
-use crate::model::{Term, TermMap, Triple};
+use crate::model::{Event, Term, TermMap, Triple};
 
 /// A union-find whose look-ups take constant time, since merging relabels the smaller group.
 #[derive(Clone, Default)]
-pub(super) struct Aliases {
+pub(crate) struct Aliases {
     group_of: TermMap<usize>,
     groups: Vec<Group>,
 }
@@ -23,7 +25,7 @@ impl Aliases {
     }
 
     #[inline]
-    pub(super) fn representative<'a>(&'a self, term: &'a Term) -> &'a Term {
+    pub(crate) fn representative<'a>(&'a self, term: &'a Term) -> &'a Term {
         self.group_of.get(term).map_or(term, |&group| &self.groups[group].representative)
     }
 
@@ -79,7 +81,7 @@ impl Aliases {
         Some(loser)
     }
 
-    pub(super) fn members(&self) -> impl Iterator<Item = &Term> {
+    pub(crate) fn members(&self) -> impl Iterator<Item = &Term> {
         self.groups.iter().flat_map(|group| &group.members)
     }
 
@@ -89,6 +91,36 @@ impl Aliases {
             let link = |member| Triple::new(representative.clone(), owl::SAME_AS.clone(), member);
             members.iter().cloned().map(link)
         })
+    }
+
+    /// An event that has been enriched under these aliases, with each of `names` in place of its
+    /// representative.
+    pub(crate) fn view(&self, event: &Event, names: &[&Term]) -> Event {
+        let mut spellings = TermMap::<Vec<Term>>::default();
+        for &name in names {
+            spellings.entry(self.representative(name).clone()).or_default().push(name.clone());
+        }
+        let mut triples = IndexSet::new();
+        for triple in event.triples() {
+            let [subjects, predicates, objects] = triple
+                .terms()
+                .map(|term| spellings.get(term).map_or(std::slice::from_ref(term), Vec::as_slice));
+            // The object of a link lists the names.
+            let is_link = triple.predicate == *owl::SAME_AS;
+            let objects = if is_link { std::slice::from_ref(&triple.object) } else { objects };
+            for subject in subjects {
+                for predicate in predicates {
+                    let with = |object| Triple::new(subject.clone(), predicate.clone(), object);
+                    triples.extend(objects.iter().cloned().map(with));
+                }
+            }
+        }
+        let mut view = event.clone();
+        view.forget_inferences();
+        view.hide(|triple| !triples.contains(triple));
+        view.triples().iter().for_each(|triple| _ = triples.swap_remove(triple));
+        triples.into_iter().for_each(|triple| view.infer(triple));
+        view
     }
 
     fn group(&mut self, term: &Term) -> usize {

@@ -42,6 +42,7 @@ mod strata;
 mod trace;
 mod values;
 
+pub(crate) use self::aliases::Aliases;
 pub use self::enricher::{Enricher, Scratch};
 pub use self::error::{Fault, KnowledgeError, Problem, UpdateError};
 pub(crate) use self::explain::ExplainedEvent;

@@ -6,9 +6,10 @@ use hashbrown::HashSet;
 use indexmap::IndexSet;
 
 use super::Pattern;
+use super::aliases::Aliases;
 use super::clause::{Instance, Read};
 use super::pattern::{Index, selector};
-use crate::model::Triple;
+use crate::model::{TermMap, Triple};
 
 /// An instance, and which of its reads or conclusions it is filed under.
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub(super) struct Program {
     pub triggers: Index<Entry>,
     /// Built on first use, by when there are no more instances to come.
     producers: OnceLock<Index<Entry>>,
+    /// Likewise: the places of the triggers whose patterns have each term.
+    mentions: OnceLock<TermMap<Vec<usize>>>,
     /// For each rule, the level at which it may negate or aggregate; see [`super::strata`].
     pub levels: Vec<usize>,
 }
@@ -40,6 +43,7 @@ impl Program {
         let is_new = self.instances.insert(instance.clone());
         if is_new {
             self.producers.take();
+            self.mentions.take();
             for (index, pattern) in instance.reads().enumerate() {
                 self.triggers.insert(pattern, Entry { instance: instance.clone(), index });
             }
@@ -75,6 +79,27 @@ impl Program {
             }
             producers
         })
+    }
+
+    /// The triggers that name one of an event's aliases, filed again under its representative.
+    pub(super) fn triggers_under(&self, aliases: &Aliases) -> Self {
+        let mentions = self.mentions.get_or_init(|| {
+            let mut mentions = TermMap::<Vec<usize>>::default();
+            for (place, (pattern, _)) in self.triggers.entries().iter().enumerate() {
+                for term in pattern.iter().flatten() {
+                    mentions.entry(term.clone()).or_default().push(place);
+                }
+            }
+            mentions
+        });
+        let mut renamed = Self { levels: self.levels.clone(), ..Self::default() };
+        let losers = aliases.members().filter(|&name| aliases.representative(name) != name);
+        for &place in losers.filter_map(|name| mentions.get(name)).flatten() {
+            let (pattern, entry) = &self.triggers.entries()[place];
+            let pattern = selector(pattern).map(|term| Some(aliases.representative(term?).clone()));
+            renamed.triggers.insert(pattern, entry.clone());
+        }
+        renamed
     }
 
     /// The part of the program that can feed a goal, find an inconsistency or extend the schema.

@@ -30,6 +30,15 @@ pub struct Enricher {
 pub struct Scratch {
     state: State,
     triples: Vec<Triple>,
+    aliases: Option<Aliases>,
+}
+
+impl Scratch {
+    /// The aliases that hold for the latest event alone, if it has any.
+    #[inline]
+    pub(crate) fn take_aliases(&mut self) -> Option<Aliases> {
+        self.aliases.take()
+    }
 }
 
 impl Enricher {
@@ -66,6 +75,7 @@ impl Enricher {
         scratch: &mut Scratch,
     ) -> Vec<Problem> {
         event.forget_inferences();
+        scratch.aliases = None;
         let is_current = Arc::ptr_eq(&self.whole, &knowledge.closure.program);
         if let Some(shortcuts) = self.shortcuts.as_ref().filter(|_| is_current) {
             if knowledge.has_aliases() {
@@ -141,7 +151,10 @@ pub(super) fn chain(
         for link in aliases.listing() {
             chain.state.agenda.extend(chain.store.insert(&link).then_some((link, given.clone())));
         }
-        chain.store.hide(aliases.clone());
+        if !aliases.is_empty() {
+            chain.store.hide(aliases.clone());
+            chain.specialised = program.triggers_under(&aliases);
+        }
         let outcome = chain.saturate();
 
         let has_new_axioms = part.is_some() && !chain.specialised.instances.is_empty();
@@ -161,6 +174,7 @@ pub(super) fn chain(
         chain.state.clear();
         (scratch.state, scratch.triples) = (chain.state, chain.store.into_buffer());
         if is_done {
+            scratch.aliases = Some(aliases).filter(|aliases| !aliases.is_empty());
             return problems;
         }
         // New aliases and axioms can lead to a goal through any rule.

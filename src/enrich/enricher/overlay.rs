@@ -56,6 +56,8 @@ impl Store for Overlay<'_> {
 
 impl Triples for Overlay<'_> {
     fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
+        // A rule may name any alias.
+        let selector = selector.map(|term| term.map(|term| self.hidden.representative(term)));
         let own = self.many.as_deref().map_or(Source::Slice(&self.few), Source::Graph);
         if self.knowledge.estimate(selector) == 0 {
             return own.matching(selector, each);

@@ -199,6 +199,9 @@ impl KnowledgeBuilder {
                 contents.triples.iter().filter(|triple| triple.predicate == *sh::RULE).cloned(),
             );
         }
+        if contents.triples.len() + contents.rules.len() + contents.skipped.len() == 0 {
+            self.rules.report.add("files with no triple and no rule", document.name());
+        }
         self.loaded.push(document.name().into());
         for rule in &contents.rules {
             for branch in &rule.branches {

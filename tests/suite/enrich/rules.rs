@@ -203,3 +203,9 @@ fn a_folder_is_read_in_every_syntax() {
         builder.build().unwrap().asserted().map(|triple| triple.subject.to_string()).collect();
     assert_eq!(subjects, "<urn:a><urn:b><urn:c><urn:d><urn:e>");
 }
+
+#[test]
+fn a_file_that_holds_nothing_is_reported() {
+    let knowledge = load("# To do.", &[("some.ttl", ":a :p :b ."), ("none.rq", "")]);
+    assert_eq!(not_applied(&knowledge), ["files with no triple and no rule: k.ttl none.rq"]);
+}
