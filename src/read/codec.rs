@@ -21,7 +21,7 @@ const FIRST_PINNED: u32 = 2;
 /// The numbers of pinned terms. The process has one, and each thread a copy of what it has met.
 #[derive(Default)]
 struct Numbers {
-    by_address: HashMap<usize, u32>,
+    by_address: HashMap<u64, u32>,
     terms: Vec<Term>,
 }
 

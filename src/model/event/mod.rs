@@ -44,7 +44,7 @@ impl Triple {
 
     #[inline(always)]
     pub(super) fn digest_of([subject, predicate, object]: [&Term; 3]) -> u64 {
-        mix(mix(mix(0, subject.digest()), predicate.digest()), object.digest())
+        mix(mix(subject.digest(), predicate.digest()), object.digest())
     }
 
     /// The triple for Oxigraph's crates, if RDF allows it.

@@ -10,6 +10,9 @@ macro_rules! datatypes {
         }
 
         impl Xsd {
+            pub(super) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            #[inline]
             pub(super) fn from_iri(iri: &str) -> Option<Self> {
                 match iri.strip_prefix("http://www.w3.org/2001/XMLSchema#")? {
                     $($name => Some(Self::$variant),)*

@@ -5,58 +5,31 @@ mod datatype;
 mod inline;
 mod map;
 mod order;
+mod packed;
 mod pinned;
 pub(crate) mod reading;
+mod repr;
 mod value;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
 
-use arcstr::ArcStr;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::datatype::Xsd;
 pub(crate) use self::map::TermMap;
-use super::{Duration, Time, Timestamp, Triple};
+use self::packed::Packed;
+use self::repr::{Borrowed, JOINT, Kind, Owned, Repr};
+use super::{Duration, Timestamp, Triple};
 
 /// An RDF term in 16 bytes: an inline value, or a shared string with its hash.
 ///
 /// Every term has one representation, so `==` is RDF term equality, across events and threads, and
 /// the spelling is kept: `"007"^^xsd:int` is not `7`. `Display` writes N-Triples, and `Ord` is a
 /// total order that agrees with SPARQL's `ORDER BY`.
-#[derive(Clone, Eq, Serialize, Deserialize)]
-pub struct Term(Repr);
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-enum Repr {
-    // The hash comes first so that unequal terms differ before their text is fetched.
-    Text { hash: u32, kind: Kind, text: ArcStr },
-    Boolean(bool),
-    Integer(i64),
-    Decimal { digits: i64, decimals: u8 },
-    DateTime { local: Time, offset: Option<i16>, decimals: u8 },
-    Duration(Duration),
-    Triple(Arc<Triple>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[repr(u8)]
-enum Kind {
-    Iri,
-    Blank,
-    String,
-    /// The text is the value, [`JOINT`] and the language tag.
-    Tagged,
-    /// The text is the value, [`JOINT`] and the datatype.
-    Typed,
-    Xsd(Xsd),
-}
-
-/// Stands in neither an IRI nor a language tag.
-const JOINT: char = '"';
+#[derive(Clone, PartialEq, Eq)]
+pub struct Term(Packed);
 
 /// The parts of a term.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +57,16 @@ pub enum View<'a> {
 }
 
 impl Term {
+    #[inline(always)]
+    fn new(repr: Owned) -> Self {
+        Self(Packed::new(repr, hash))
+    }
+
+    #[inline(always)]
+    fn repr(&self) -> Borrowed<'_> {
+        self.0.unpack()
+    }
+
     /// An IRI. It is not validated.
     pub fn iri(iri: &str) -> Self {
         Self::text(Kind::Iri, iri)
@@ -112,29 +95,30 @@ impl Term {
         }
     }
 
+    #[inline]
     fn xsd(value: &str, datatype: Xsd) -> Self {
         let inline = match datatype {
             Xsd::String => return Self::string(value),
-            Xsd::Boolean => value.parse().ok().map(Repr::Boolean),
-            Xsd::Integer => inline::integer(value).map(Repr::Integer),
-            Xsd::Decimal => {
-                inline::decimal(value).map(|(digits, decimals)| Repr::Decimal { digits, decimals })
-            }
+            Xsd::Boolean => value.parse::<bool>().ok().map(Self::from),
+            Xsd::Integer => inline::integer(value).map(Self::from),
+            Xsd::Decimal => inline::decimal(value)
+                .map(|(digits, decimals)| Self::new(Repr::Decimal { digits, decimals })),
             Xsd::DateTime => {
                 Timestamp::parse_plain(value).map(|(Timestamp { local, offset }, decimals)| {
-                    Repr::DateTime { local, offset, decimals }
+                    Self::new(Repr::DateTime { local, offset, decimals })
                 })
             }
             Xsd::DayTimeDuration => {
-                Duration::parse_xsd(value).filter(|d| d.to_string() == value).map(Repr::Duration)
+                Duration::parse_xsd(value).filter(|d| d.to_string() == value).map(Self::from)
             }
             _ => None,
         };
-        inline.map_or_else(|| Self::text(Kind::Xsd(datatype), value), Self)
+        inline.unwrap_or_else(|| Self::text(Kind::Xsd(datatype), value))
     }
 
     fn text(kind: Kind, text: &str) -> Self {
-        Self(Repr::Text { hash: xxh3_64(text.as_bytes()) as u32, kind, text: text.into() })
+        // The copy has only just been written, so the original is quicker to read.
+        Self(Packed::new(Repr::Text { kind, text: text.into() }, |_| hash(text)))
     }
 
     /// Takes the term apart.
@@ -143,17 +127,17 @@ impl Term {
             value: value.into(),
             datatype: datatype.iri(),
         };
-        match &self.0 {
-            Repr::Text { kind, text, .. } => {
+        match self.repr() {
+            Repr::Text { kind, text } => {
                 let parts = || text.rsplit_once(JOINT).unwrap_or((text, ""));
                 match kind {
                     Kind::Iri => View::Iri(text),
                     Kind::Blank => View::Blank(text),
                     Kind::String => {
-                        View::Typed { value: text.as_str().into(), datatype: Xsd::String.iri() }
+                        View::Typed { value: text.into(), datatype: Xsd::String.iri() }
                     }
                     Kind::Xsd(datatype) => {
-                        View::Typed { value: text.as_str().into(), datatype: datatype.iri() }
+                        View::Typed { value: text.into(), datatype: datatype.iri() }
                     }
                     Kind::Tagged => {
                         let (value, language) = parts();
@@ -167,12 +151,12 @@ impl Term {
             }
             Repr::Boolean(value) => spelled(Xsd::Boolean, value.to_string()),
             Repr::Integer(value) => {
-                spelled(Xsd::Integer, itoa::Buffer::new().format(*value).into())
+                spelled(Xsd::Integer, itoa::Buffer::new().format(value).into())
             }
             Repr::Decimal { digits, decimals } => {
-                spelled(Xsd::Decimal, inline::spell_decimal(*digits, *decimals))
+                spelled(Xsd::Decimal, inline::spell_decimal(digits, decimals))
             }
-            &Repr::DateTime { local, offset, decimals } => {
+            Repr::DateTime { local, offset, decimals } => {
                 spelled(Xsd::DateTime, Timestamp { local, offset }.spell(decimals))
             }
             Repr::Duration(value) => spelled(Xsd::DayTimeDuration, value.to_string()),
@@ -209,7 +193,7 @@ impl Term {
 
     /// The triple, if this is a triple term.
     pub fn as_triple(&self) -> Option<&Triple> {
-        match &self.0 {
+        match self.repr() {
             Repr::Triple(triple) => Some(triple),
             _ => None,
         }
@@ -218,7 +202,7 @@ impl Term {
     /// Whether this is an IRI or a blank node, and so may be a subject.
     #[inline]
     pub fn is_resource(&self) -> bool {
-        matches!(self.0, Repr::Text { kind: Kind::Iri | Kind::Blank, .. })
+        self.0.is(Kind::Iri) || self.0.is(Kind::Blank)
     }
 
     /// Whether this is a literal.
@@ -228,33 +212,20 @@ impl Term {
 
     #[inline]
     fn text_of(&self, wanted: Kind) -> Option<&str> {
-        match &self.0 {
-            Repr::Text { kind, text, .. } if *kind == wanted => Some(text),
-            _ => None,
-        }
+        if self.0.is(wanted) { self.0.text() } else { None }
     }
 
-    /// A well-mixed hash that is the same in every process and release. Text contributes 32 bits,
-    /// which is enough to pick a bucket but not to stand for the term.
+    /// A hash that is the same in every process and release. It picks a bucket, and does not stand
+    /// for the term. Only its upper 16 and lower 40 bits are well mixed.
     #[inline(always)]
     pub fn digest(&self) -> u64 {
-        match self.0 {
-            Repr::Text { hash, .. } => mix(1, hash.into()),
-            _ => self.digest_of_any(),
-        }
+        self.0.digest()
     }
+}
 
-    fn digest_of_any(&self) -> u64 {
-        match &self.0 {
-            Repr::Text { hash, .. } => mix(1, (*hash).into()),
-            Repr::Boolean(value) => mix(2, (*value).into()),
-            Repr::Integer(value) => mix(3, *value as u64),
-            Repr::Decimal { digits, .. } => mix(4, *digits as u64),
-            Repr::DateTime { local, .. } => mix(5, local.0 as u64),
-            Repr::Duration(value) => mix(6, value.0 as u64),
-            Repr::Triple(triple) => triple.digest(),
-        }
-    }
+#[inline(always)]
+fn hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
 }
 
 /// Folds `value` into the digest `state`. The order of values matters.
@@ -263,25 +234,6 @@ pub fn mix(state: u64, value: u64) -> u64 {
     let input = (state.rotate_left(32) ^ value).wrapping_add(0x2545_f491_4f6c_dd1d);
     let product = u128::from(input) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ product as u64
-}
-
-impl PartialEq for Term {
-    /// The innermost loop of every join: most terms differ by hash or are the same by address.
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        match (&self.0, &other.0) {
-            (
-                Repr::Text { hash, kind, text },
-                Repr::Text { hash: other_hash, kind: other_kind, text: other },
-            ) => {
-                hash == other_hash
-                    && kind == other_kind
-                    && (ArcStr::ptr_eq(text, other) || text.as_str() == other.as_str())
-            }
-            (Repr::Text { .. }, _) | (_, Repr::Text { .. }) => false,
-            (a, b) => a == b,
-        }
-    }
 }
 
 impl Hash for Term {

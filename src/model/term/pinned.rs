@@ -4,7 +4,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use hashbrown::HashSet;
 
-use super::{Repr, Term};
+use super::Term;
 
 /// Past these sizes a term stays counted, so that no input can grow the table without end.
 const MOST_TERMS: usize = 1 << 16;
@@ -16,7 +16,7 @@ impl Term {
     /// The same term, made free to clone and drop and comparable by address with its other pinned
     /// copies. This takes a lock; it pays for predicates, classes and the constants of queries.
     pub fn pin(&self) -> Self {
-        let &Repr::Text { hash, kind, ref text } = &self.0 else {
+        let Some(text) = self.0.text().filter(|_| self.pinned_address().is_none()) else {
             return self.clone();
         };
         let mut pinned = PINNED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -26,10 +26,14 @@ impl Term {
         if pinned.len() >= MOST_TERMS || text.len() > LONGEST_TEXT {
             return self.clone();
         }
-        let text = arcstr::ArcStr::from(text.as_str());
-        text.leak();
-        let term = Self(Repr::Text { hash, kind, text });
+        let term = Self(self.0.leaked());
         pinned.insert(term.clone());
         term
+    }
+
+    /// A number that no other term has, if this one is pinned.
+    #[inline]
+    pub(crate) fn pinned_address(&self) -> Option<u64> {
+        self.0.leaked_address()
     }
 }

@@ -1,26 +1,24 @@
 //! Constructors for readers, which hash a text once to look it up and to make its term.
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::{Kind, Repr, Term, Xsd, inline};
+use super::{Kind, Packed, Repr, Term, Xsd, hash, inline};
 use crate::model::Timestamp;
 
 /// A text and the hash that its term would have.
 #[derive(Clone, Copy)]
 pub(crate) struct Hashed<'a> {
-    pub(crate) hash: u32,
+    pub(crate) hash: u64,
     text: &'a str,
 }
 
 impl<'a> Hashed<'a> {
     #[inline]
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { hash: xxh3_64(text.as_bytes()) as u32, text }
+        Self { hash: hash(text), text }
     }
 
     #[inline]
     pub(crate) fn iri(self) -> Term {
-        Term(Repr::Text { hash: self.hash, kind: Kind::Iri, text: self.text.into() })
+        Term(Packed::new(Repr::Text { kind: Kind::Iri, text: self.text.into() }, |_| self.hash))
     }
 }
 
@@ -38,18 +36,7 @@ impl Term {
         while decimals > 0 && digits % 10 == 0 {
             (digits, decimals) = (digits / 10, decimals - 1);
         }
-        Some(Self(Repr::Decimal { digits, decimals }))
-    }
-
-    /// A number that no other term has, if this one is pinned.
-    #[inline]
-    pub(crate) fn pinned_address(&self) -> Option<usize> {
-        match &self.0 {
-            Repr::Text { text, .. } if !text.is_empty() => {
-                Some(arcstr::ArcStr::as_static(text)?.as_ptr().addr())
-            }
-            _ => None,
-        }
+        Some(Self::new(Repr::Decimal { digits, decimals }))
     }
 }
 

@@ -11,21 +11,30 @@ impl Term {
     /// The value, if this is a well-formed numeric literal.
     #[inline]
     pub fn as_number(&self) -> Option<Number> {
-        match &self.0 {
-            Repr::Integer(value) => Some(Number::Integer(*value)),
+        self.as_exact_integer().map(Number::Integer).or_else(|| self.as_other_number())
+    }
+
+    /// An inline `xsd:integer`, which is the commonest number and the quickest to get.
+    #[inline(always)]
+    pub(crate) fn as_exact_integer(&self) -> Option<i64> {
+        self.0.integer()
+    }
+
+    fn as_other_number(&self) -> Option<Number> {
+        match self.repr() {
             Repr::Decimal { digits, decimals } => {
-                let units = i128::from(*digits) * i128::from(10_i64.pow(18 - u32::from(*decimals)));
+                let units = i128::from(digits) * i128::from(10_i64.pow(18 - u32::from(decimals)));
                 Some(Number::Decimal(Decimal::from_be_bytes(units.to_be_bytes())))
             }
-            Repr::Text { kind: Kind::Xsd(datatype), text, .. } => parse_number(text, *datatype),
+            Repr::Text { kind: Kind::Xsd(datatype), text } => parse_number(text, datatype),
             _ => None,
         }
     }
 
     /// The value, if this is a well-formed `xsd:boolean`.
     pub fn as_boolean(&self) -> Option<bool> {
-        match &self.0 {
-            Repr::Boolean(value) => Some(*value),
+        match self.repr() {
+            Repr::Boolean(value) => Some(value),
             _ => Some(self.text_of(Kind::Xsd(Xsd::Boolean))?.parse::<Boolean>().ok()?.into()),
         }
     }
@@ -33,8 +42,8 @@ impl Term {
     /// The value to the microsecond, if this is an `xsd:dateTime` or `xsd:dateTimeStamp`.
     #[inline]
     pub fn as_timestamp(&self) -> Option<Timestamp> {
-        match &self.0 {
-            Repr::Text { kind: Kind::Xsd(Xsd::DateTime | Xsd::DateTimeStamp), text, .. } => {
+        match self.repr() {
+            Repr::Text { kind: Kind::Xsd(Xsd::DateTime | Xsd::DateTimeStamp), text } => {
                 Timestamp::parse(text)
             }
             _ => self.as_exact_timestamp(),
@@ -43,8 +52,8 @@ impl Term {
 
     /// The value to the microsecond, if this is a duration with no years or months.
     pub fn as_duration(&self) -> Option<Duration> {
-        match &self.0 {
-            Repr::Text { kind: Kind::Xsd(Xsd::Duration | Xsd::DayTimeDuration), text, .. } => {
+        match self.repr() {
+            Repr::Text { kind: Kind::Xsd(Xsd::Duration | Xsd::DayTimeDuration), text } => {
                 Duration::parse_xsd(text)
             }
             _ => self.as_exact_duration(),
@@ -54,7 +63,7 @@ impl Term {
     /// An inline `xsd:dateTime`, which is sure to have no digits past the microsecond.
     #[inline]
     pub(crate) fn as_exact_timestamp(&self) -> Option<Timestamp> {
-        match self.0 {
+        match self.repr() {
             Repr::DateTime { local, offset, .. } => Some(Timestamp { local, offset }),
             _ => None,
         }
@@ -63,7 +72,7 @@ impl Term {
     /// An inline `xsd:dayTimeDuration`, which is sure to have no digits past the microsecond.
     #[inline]
     pub(crate) fn as_exact_duration(&self) -> Option<Duration> {
-        match self.0 {
+        match self.repr() {
             Repr::Duration(value) => Some(value),
             _ => None,
         }
@@ -92,14 +101,16 @@ impl From<Number> for Term {
 }
 
 impl From<bool> for Term {
+    #[inline]
     fn from(value: bool) -> Self {
-        Self(Repr::Boolean(value))
+        Self::new(Repr::Boolean(value))
     }
 }
 
 impl From<i64> for Term {
+    #[inline]
     fn from(value: i64) -> Self {
-        Self(Repr::Integer(value))
+        Self::new(Repr::Integer(value))
     }
 }
 
@@ -114,7 +125,7 @@ impl From<Timestamp> for Term {
         if !value.is_plain() {
             return Self::xsd(&value.to_string(), Xsd::DateTime);
         }
-        Self(Repr::DateTime {
+        Self::new(Repr::DateTime {
             local: value.local,
             offset: value.offset,
             decimals: value.decimals(),
@@ -129,13 +140,14 @@ impl From<Time> for Term {
 }
 
 impl From<Duration> for Term {
+    #[inline]
     fn from(value: Duration) -> Self {
-        Self(Repr::Duration(value))
+        Self::new(Repr::Duration(value))
     }
 }
 
 impl From<Triple> for Term {
     fn from(triple: Triple) -> Self {
-        Self(Repr::Triple(Arc::new(triple)))
+        Self::new(Repr::Triple(Arc::new(triple)))
     }
 }
