@@ -39,8 +39,10 @@ use crate::model::{Event, Term, Time};
 use crate::plan::Functions;
 use crate::results::{Match, Moment, Phase, Shape};
 
-/// How many pushed events are gathered before they are processed together.
+/// How many pushed events are gathered before they are processed together: enough to be worth
+/// sharing out, or on one thread few enough to stay in its cache.
 const BATCH: usize = 4096;
+const BATCH_ALONE: usize = 255;
 
 /// Runs queries over events that come in stream order.
 ///
@@ -176,6 +178,7 @@ impl Engine {
     }
 
     /// Takes the next event in stream order.
+    #[inline]
     pub fn push(&mut self, event: Event) -> Result<(), EventError> {
         if event.interval.start > event.interval.end {
             return Err(EventError::Backwards(event.name));
@@ -184,7 +187,7 @@ impl Engine {
             self.pending.last().map_or(self.clock, |last| Phase::Events.at(last.interval.end));
         check_order(reached, event.interval.end)?;
         self.pending.push(event);
-        if self.pending.len() == BATCH {
+        if self.pending.len() == BATCH || self.pending.len() == BATCH_ALONE && rayon::current_num_threads() == 1 {
             self.flush();
         }
         Ok(())
@@ -308,11 +311,11 @@ impl Engine {
         if self.pending.is_empty() {
             return;
         }
-        let (events, network) = (std::mem::take(&mut self.pending), self.network());
+        let network = self.network();
         let prepare = |event| network.preparer.prepare(event);
-        let batch = match events.len() < BATCH / 16 {
-            true => events.into_iter().map(prepare).collect(),
-            false => events.into_par_iter().map(prepare).collect(),
+        let batch = match self.pending.len() <= BATCH_ALONE {
+            true => self.pending.drain(..).map(prepare).collect(),
+            false => self.pending.par_drain(..).map(prepare).collect(),
         };
         self.process(batch, false);
     }
@@ -334,6 +337,7 @@ impl Engine {
     }
 }
 
+#[inline]
 fn check_order(reached: Moment, end: Time) -> Result<Moment, EventError> {
     let moment = Phase::Events.at(end);
     if moment < reached { Err(EventError::Late { end, clock: reached.time }) } else { Ok(moment) }

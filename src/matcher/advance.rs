@@ -4,18 +4,18 @@ use std::cmp::Reverse;
 
 use hashbrown::HashSet;
 
-use super::run::Run;
-use super::runs::{self, Bucket};
+use super::buckets::{self, Bucket};
+use super::run::Head;
+use super::runs::RunId;
 use super::shard::{Alarm, Shard};
 use super::trail::{Id, Link};
-use super::ways::{self, Way};
+use super::ways::{Way, Ways};
 use super::{Context, Stop};
 use crate::language::syntax::Strategy;
 use crate::limits::Usage;
 use crate::model::{Term, Time, mix};
 use crate::plan::{Dataset, MORE, Source};
-use crate::rewrite::automaton::START;
-use crate::rewrite::{Activation, Program, Within};
+use crate::rewrite::{Activation, Postponing, Program, Within};
 use crate::steps::Arrival;
 
 /// Buffers that a shard uses again for each event.
@@ -24,103 +24,125 @@ pub(super) struct Scratch {
     pub row: Vec<Option<Term>>,
     /// How many of the shard's due matches are known to be in order.
     pub sorted: usize,
-    /// How often an event has been offered to a run.
-    pub offers: u64,
-    buckets: Vec<Bucket>,
-    touched: Vec<usize>,
-    ways: Vec<Way>,
+    /// Each with the event's reach in it.
+    buckets: Vec<(Bucket, f64)>,
+    pub found: Vec<RunId>,
+    ways: Ways,
     /// Grown runs that may have become equal to one another.
-    pub twins: Vec<Run>,
+    pub twins: Vec<RunId>,
 }
 
 /// The event at hand.
 #[derive(Clone, Copy)]
-struct Current<'a> {
-    context: &'a Context<'a>,
-    position: u64,
-    route: u64,
-    arrival: &'a Arrival,
+pub(super) struct Current<'a> {
+    pub context: &'a Context<'a>,
+    pub position: u64,
+    pub route: u64,
+    pub arrival: &'a Arrival,
+}
+
+impl Current<'_> {
+    #[inline]
+    pub fn fits_a_first_step(&self) -> bool {
+        let first = self.context.program.first_steps;
+        self.arrival.fits.iter().any(|fit| first.contains(fit.step.into()))
+    }
 }
 
 impl Shard {
     #[inline]
-    pub(super) fn advance(
+    pub(super) fn advance(&mut self, current: &Current<'_>, elsewhere: Usage) -> Result<(), Stop> {
+        if current.context.program.postponing == Postponing::Never {
+            return self.play(current, true, elsewhere);
+        }
+        let were = self.count_in_step(current);
+        self.offer_to_all(current, elsewhere)?;
+        if !self.postpones(current, were) {
+            self.start(current)?;
+        }
+        self.settle_twins(current.context)
+    }
+
+    /// Like [`Self::advance`], with no thought of postponing.
+    #[inline]
+    pub(super) fn play(
         &mut self,
-        context: &Context<'_>,
-        position: u64,
-        route: u64,
-        arrival: &Arrival,
+        current: &Current<'_>,
         may_start: bool,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
-        let current = Current { context, position, route, arrival };
-        // The runs are listed first, so that none takes the event twice.
-        let were = (context.program.has_episodes && may_start)
-            .then(|| self.count_open(context.program, route));
-        self.find_runs(context.program, route, arrival);
-        self.scratch.offers += self.scratch.touched.len() as u64;
-        for index in 0..self.scratch.touched.len() {
-            self.offer(current, self.scratch.touched[index])?;
-            // One event can multiply runs without bound, so it is cut short far past the limit.
-            if (self.runs.len() + self.scratch.twins.len() + self.due.len()) / 2
-                > context.limits.runs.max(context.limits.matches_per_event)
-            {
-                self.settle_twins(current)?;
-                self.check(context, position, Time::MIN, elsewhere)?;
-            }
-        }
-        let is_postponed = context.program.has_episodes
-            && self.postpones(context.program, position, route, arrival, were);
-        if may_start && !is_postponed {
+        self.offer_to_all(current, elsewhere)?;
+        if may_start {
             self.start(current)?;
         }
-        self.settle_twins(current)
+        self.settle_twins(current.context)
+    }
+
+    #[inline]
+    fn offer_to_all(&mut self, current: &Current<'_>, elsewhere: Usage) -> Result<(), Stop> {
+        let limits = current.context.limits;
+        // The runs are listed first, so that none takes the event twice.
+        self.find_runs(current.context.program, current.route, current.arrival);
+        self.offers += self.scratch.found.len() as u64;
+        for index in 0..self.scratch.found.len() {
+            self.offer(current, self.scratch.found[index])?;
+            // One event can multiply runs without bound, so it is cut short far past the limit.
+            if self.runs.len() / 2 > limits.runs.max(limits.matches_per_event) {
+                self.settle_twins(current.context)?;
+                self.check(current.context, current.position, Time::MIN, elsewhere)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
     fn find_runs(&mut self, program: &Program, route: u64, arrival: &Arrival) {
-        let (key_route, route) = (route, route.wrapping_add(self.episodes.shift));
-        let Scratch { buckets, touched, .. } = &mut self.scratch;
+        let Scratch { buckets, found, .. } = &mut self.scratch;
         buckets.clear();
-        touched.clear();
+        found.clear();
         if program.counts_partition {
-            buckets.push(runs::general_bucket(0, route));
+            buckets.push((buckets::general(0, route), f64::INFINITY));
         }
         for &fit in &arrival.fits {
-            for lookup in
-                program.steps.get(usize::from(fit.step)).into_iter().flat_map(|step| &step.lookups)
-            {
-                buckets.push(runs::general_bucket(lookup.class, route));
+            let Some(step) = program.steps.get(usize::from(fit.step)) else { continue };
+            for lookup in &step.lookups {
+                // Until the guard has refused a run there is nothing to save, and the message for a
+                // query without matches needs that one.
+                let has_refused = || self.tally.steps[usize::from(fit.step)].refused.is_some();
+                let reach = lookup.reach.filter(|_| has_refused()).map_or(f64::INFINITY, |reach| {
+                    arrival
+                        .solutions(fit)
+                        .map(|row| reach.of(row))
+                        .fold(f64::NEG_INFINITY, f64::max)
+                });
+                buckets.push((buckets::general(lookup.class, route), reach));
                 for solution in arrival.solutions(fit).filter(|_| !lookup.columns.is_empty()) {
-                    let values = lookup.columns.iter().map(|&column| &solution[column]);
-                    match runs::bucket(lookup.class, &program.classes[lookup.class], route, values)
-                    {
-                        Some(bucket) => buckets.push(bucket),
-                        None => {
-                            return touched.extend(
-                                self.runs
-                                    .iter()
-                                    .filter(|(_, run)| run.route == key_route)
-                                    .map(|(id, _)| id),
-                            );
-                        }
-                    }
+                    let (id, values) =
+                        (lookup.class, lookup.columns.iter().map(|&at| &solution[at]));
+                    let Some(bucket) = buckets::of_values(id, &program.classes[id], route, values)
+                    else {
+                        *found = self.buckets.all(&self.runs);
+                        return found.retain(|&id| self.runs[id].route == route);
+                    };
+                    buckets.push((bucket, reach));
                 }
             }
         }
         if buckets.len() > 1 {
-            buckets.sort_unstable();
-            buckets.dedup();
+            buckets.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+            buckets.dedup_by_key(|&mut (bucket, _)| bucket);
         }
-        buckets.iter().for_each(|&bucket| touched.extend(self.runs.in_bucket(bucket)));
+        for &(bucket, reach) in &*buckets {
+            self.buckets.find(&self.runs, bucket, reach, usize::MAX, found);
+        }
     }
 
     #[inline]
-    fn offer(&mut self, current: Current<'_>, id: usize) -> Result<(), Stop> {
+    fn offer(&mut self, current: &Current<'_>, id: RunId) -> Result<(), Stop> {
         let (program, arrival) = (current.context.program, current.arrival);
-        let run = &mut self.runs[id];
-        if run.deadline < arrival.interval.end && run.held == Id::NONE {
-            self.end_open(id);
+        let run = self.runs.get_mut(id);
+        if run.head.deadline < arrival.interval.end && run.head.held == Id::NONE {
+            self.end(id);
             return Ok(());
         }
         if program.counts_partition {
@@ -129,211 +151,186 @@ impl Shard {
             if !keys.any(|key| *key == run.values[..program.routing]) {
                 return Ok(());
             }
-            run.span += 1;
+            run.head.span += 1;
         }
-        ways::find(
-            current.context,
-            run,
-            arrival,
-            &mut self.scratch.row,
-            &mut self.scratch.ways,
-            &mut self.tally,
-        );
+        let Scratch { ways, row, .. } = &mut self.scratch;
+        ways.find(current.context, run.shared(), arrival, row, &mut self.tally);
 
         let passes_over = match program.strategy {
-            Strategy::Next => self.scratch.ways.is_empty(),
+            Strategy::Next => ways.is_empty(),
             Strategy::Strict => false,
             Strategy::Any => true,
         };
-        if passes_over && program.within_events.is_none_or(|most| run.span < most) {
-            while let Some(way) = self.scratch.ways.pop() {
-                let fork = self.fork(self.runs[id].clone());
-                self.grow(current, fork, way, None)?;
-            }
-            return Ok(());
-        }
-        self.tally.broken += u64::from(self.scratch.ways.is_empty());
-        let run = self.runs.remove(id);
-        self.grow_all(current, run, Some(id))
+        let stays = passes_over && program.within_events.is_none_or(|most| run.head.span < most);
+        self.tally.broken += u64::from(!stays && ways.is_empty());
+        self.grow_all(current, id, stays)
     }
 
-    /// Grows a run by each way found for it, or ends it if there is none.
+    /// Grows a run by each way found for it. Unless it `stays`, it takes the last way itself, or ends.
     #[inline]
-    fn grow_all(&mut self, current: Current<'_>, run: Run, was: Option<usize>) -> Result<(), Stop> {
+    fn grow_all(&mut self, current: &Current<'_>, id: RunId, stays: bool) -> Result<(), Stop> {
         while let Some(way) = self.scratch.ways.pop() {
-            if self.scratch.ways.is_empty() {
-                return self.grow(current, run, way, was);
+            let is_last = !stays && self.scratch.ways.is_empty();
+            let grower = if is_last { id } else { self.fork(id) };
+            self.grow(current, grower, &way)?;
+            if is_last {
+                return Ok(());
             }
-            let fork = self.fork(run.clone());
-            self.grow(current, fork, way, None)?;
         }
-        self.end(run);
+        if !stays {
+            self.end(id);
+        }
         Ok(())
     }
 
     #[inline]
-    fn start(&mut self, current: Current<'_>) -> Result<(), Stop> {
-        let Current { context, arrival, .. } = current;
-        let program = context.program;
-        if program.automaton.moves_from(START).all(|first| arrival.fit(first.step).is_none()) {
+    fn start(&mut self, current: &Current<'_>) -> Result<(), Stop> {
+        if !current.fits_a_first_step() {
             return Ok(());
         }
-        let blank = Run::new(program, current.route, current.position);
-        let start = |this: &mut Self, run: Run| {
-            ways::find(
-                context,
-                &run,
-                arrival,
-                &mut this.scratch.row,
-                &mut this.scratch.ways,
-                &mut this.tally,
-            );
-            this.grow_all(current, run, None)
-        };
-        let Some(activation) = &program.activation else { return start(self, blank) };
-        let seeds = activate(current, activation, &blank);
+        let program = current.context.program;
+        let Some(activation) = &program.activation else { return self.start_with(current, None) };
+        let seeds = activate(current, activation);
         self.tally.inactive += u64::from(seeds.is_empty());
+        let has_twins = seeds.len() > 1;
         seeds.into_iter().try_for_each(|seed| match program.within {
             Within::Parameter(slot)
-                if seed.values[slot].as_ref().and_then(Term::as_duration).is_none() =>
+                if seed[slot].as_ref().and_then(Term::as_duration).is_none() =>
             {
-                Err(Stop::NotADuration(seed.values[slot].clone()))
+                Err(Stop::NotADuration(seed[slot].clone()))
             }
-            _ => start(self, seed),
+            _ => self.start_with(current, Some((&seed, has_twins))),
         })
     }
 
-    /// `was` is where the run has just been removed from, if it is not a fork.
+    /// A seed is the values that `ACTIVE WHEN` gave, and whether it gave others too.
     #[inline]
-    fn grow(
+    fn start_with(
         &mut self,
-        current: Current<'_>,
-        mut run: Run,
-        way: Way,
-        was: Option<usize>,
+        current: &Current<'_>,
+        seed: Option<(&[Option<Term>], bool)>,
     ) -> Result<(), Stop> {
-        let Current { context: Context { program, .. }, position, arrival, .. } = current;
-        let (by_move, automaton) = (way.by_move, &program.automaton);
-        let alarm = was.filter(|_| run.held != Id::NONE && run.deadline == way.deadline);
-        let gap = self.trails.get(run.trail).map_or(Id::NONE, |last| {
-            match automaton.moves[last.by_move as usize].negations.is_empty() {
-                true => last.gap,
-                false => run.trail,
-            }
-        });
+        let Current { context, position, route, arrival } = *current;
+        let id = self.runs.add(Head::new(route, position), &context.program.returns);
+        let run = self.runs.get_mut(id);
+        if let Some((values, has_twins)) = seed {
+            run.values.clone_from_slice(values);
+            run.head.has_twins = has_twins;
+        }
+        let Scratch { ways, row, .. } = &mut self.scratch;
+        ways.find(context, run.shared(), arrival, row, &mut self.tally);
+        self.grow_all(current, id, false)
+    }
+
+    fn grow(&mut self, current: &Current<'_>, id: RunId, way: &Way) -> Result<(), Stop> {
+        let Current { context, position, arrival, .. } = *current;
+        let (program, run) = (context.program, self.runs.get_mut(id));
+        let (head, moves) = (&mut *run.head, &program.automaton.moves);
+        let has_alarm = head.is_open && head.held != Id::NONE && head.deadline == way.deadline;
+        let gap = match self.trails.get(head.trail).filter(|_| program.has_negations) {
+            Some(last) if moves[last.by_move as usize].negations.is_empty() => last.gap,
+            Some(_) => head.trail,
+            None => Id::NONE,
+        };
         let Arrival { interval, digest, .. } = *arrival;
-        let event = arrival.event.as_ref().filter(|_| current.context.keeps_events).cloned();
-        run.trail = self.trails.push(Link {
-            before: run.trail,
+        let event = arrival.event.as_ref().filter(|_| context.keeps_events).cloned();
+        let (before, owners, by_move) = (head.trail, Link::ONE_OWNER, way.by_move as u32);
+        head.trail = self.trails.push(Link {
+            before,
             gap,
-            owners: 1,
-            by_move: by_move as u32,
+            owners,
+            by_move,
             position,
             interval,
             digest,
             event,
         });
-        way.apply(program, &program.attempts[program.attempt_of[by_move]], &mut run, arrival);
-        self.tally.steps[automaton.moves[by_move].step].taken += 1;
-        if run.has_twins || program.is_ambiguous {
-            self.scratch.twins.push(run);
+        self.scratch.ways.apply(way, program, run, arrival);
+        self.tally.steps[moves[way.by_move].step].taken += 1;
+        if self.runs[id].has_twins || program.is_ambiguous {
+            self.buckets.close(&mut self.runs, id);
+            self.scratch.twins.push(id);
             return Ok(());
         }
-        self.settle(current.context, run, alarm)
+        self.settle(context, id, has_alarm)
+    }
+
+    #[inline]
+    fn settle_twins(&mut self, context: &Context<'_>) -> Result<(), Stop> {
+        if self.scratch.twins.is_empty() { Ok(()) } else { self.keep_distinct(context) }
     }
 
     /// Keeps one of each set of equal runs, or their number would double with every event.
-    #[inline]
-    fn settle_twins(&mut self, current: Current<'_>) -> Result<(), Stop> {
-        if self.scratch.twins.is_empty() {
-            return Ok(());
-        }
-        let mut seen = HashSet::new();
-        for mut run in std::mem::take(&mut self.scratch.twins) {
-            if self.is_match(current.context, &run)? {
-                self.supersede(run.held.take());
+    fn keep_distinct(&mut self, context: &Context<'_>) -> Result<(), Stop> {
+        let (mut seen, moves) = (HashSet::new(), &context.program.automaton.moves);
+        for id in std::mem::take(&mut self.scratch.twins) {
+            if self.is_match(context, id)? {
+                let held = self.runs[id].held.take();
+                self.supersede(held);
             }
-            let moves = &current.context.program.automaton.moves;
+            let run = self.runs.get(id);
             let trail = self.trails.backwards(run.trail).fold(0, |state, link| {
                 let taken = &moves[link.by_move as usize];
-                mix(
-                    mix(state, link.position),
-                    if taken.negations.is_empty() {
-                        taken.step as u64
-                    } else {
-                        !u64::from(link.by_move)
-                    },
-                )
+                let how = if taken.negations.is_empty() {
+                    taken.step as u64
+                } else {
+                    !u64::from(link.by_move)
+                };
+                mix(mix(state, link.position), how)
             });
-            match seen.insert(
-                postcard::to_allocvec(&(run.state, run.held, trail, &run.values, &run.returns))
-                    .ok(),
-            ) {
-                true => self.settle(current.context, run, None)?,
-                false => self.end(run),
+            let whole =
+                postcard::to_allocvec(&(run.state, run.held, trail, run.values, run.returns));
+            match seen.insert(whole.ok()) {
+                true => self.settle(context, id, false)?,
+                false => self.end(id),
             }
         }
         Ok(())
     }
 
-    /// Files a run that has just grown. `alarm` is an index under which its deadline is already set.
+    /// Files a run that has just grown. `has_alarm` says that its deadline is already set.
     #[inline]
-    fn settle(
-        &mut self,
-        context: &Context<'_>,
-        run: Run,
-        alarm: Option<usize>,
-    ) -> Result<(), Stop> {
-        let Some(run) = self.conclude(context, run)? else { return Ok(()) };
-        let program = context.program;
-        let (id, route) =
-            (program.class_of[run.state as usize], run.route.wrapping_add(self.episodes.shift));
-        let values =
-            program.classes[id].equalities.iter().map(|equality| &run.values[equality.slot]);
-        let bucket = runs::bucket(id, &program.classes[id], route, values)
-            .unwrap_or(runs::general_bucket(id, route));
-        let (deadline, is_awaited) = (run.deadline, run.held != Id::NONE);
-        let id = self.runs.insert(bucket, run);
-        if is_awaited && alarm != Some(id) {
-            self.alarms.push(Reverse((deadline, Alarm::Run(id as u32))));
+    fn settle(&mut self, context: &Context<'_>, id: RunId, has_alarm: bool) -> Result<(), Stop> {
+        if !self.conclude(context, id)? {
+            return Ok(());
         }
+        let (program, run) = (context.program, self.runs.get(id));
+        let number = program.class_of[run.state as usize];
+        let class = &program.classes[number];
+        let values = class.equalities.iter().map(|equality| &run.values[equality.slot]);
+        let bucket = buckets::of_values(number, class, run.route, values)
+            .unwrap_or(buckets::general(number, run.route));
+        if run.held != Id::NONE && !has_alarm {
+            self.alarms.push(Reverse((run.deadline, Alarm::Run(id as u32))));
+        }
+        let rank = class.rank.map_or(0., |rank| rank.of(run.values));
+        self.buckets.file(&mut self.runs, id, bucket, rank);
         Ok(())
     }
 }
 
-/// A run for each solution of `ACTIVE WHEN`, which is asked with the event's key.
+/// The values of a run for each solution of `ACTIVE WHEN`, which is asked with the event's key.
 fn activate(
-    Current { context, arrival, .. }: Current<'_>,
+    &Current { context, arrival, .. }: &Current<'_>,
     activation: &Activation,
-    blank: &Run,
-) -> Vec<Run> {
-    let graphs = [Source::Graph(context.knowledge); 2];
-    let (mut row, mut seeds, routing) =
-        (activation.plan.row(), Vec::new(), context.program.routing);
-    let (mut keys, mut parameters) = (HashSet::new(), HashSet::new());
-    for key in arrival
-        .fits
-        .iter()
-        .flat_map(|&fit| arrival.solutions(fit))
-        .map(|solution| &solution[..routing])
-        .filter(|&key| keys.insert(key))
-    {
+) -> indexmap::IndexSet<Vec<Option<Term>>> {
+    let (graphs, routing) = ([Source::Graph(context.knowledge); 2], context.program.routing);
+    let dataset = Dataset::new(&graphs, arrival.interval.end);
+    let (mut row, mut keys, mut seeds) =
+        (activation.plan.row(), HashSet::new(), indexmap::IndexSet::new());
+    let solutions = arrival.fits.iter().flat_map(|&fit| arrival.solutions(fit));
+    for key in solutions.map(|solution| &solution[..routing]).filter(|&key| keys.insert(key)) {
         row[..routing].clone_from_slice(key);
-        let _ =
-            activation.plan.run(&Dataset::new(&graphs, arrival.interval.end), &mut row, |row| {
-                let mut seed = blank.clone();
-                seed.values[..routing].clone_from_slice(key);
-                activation
-                    .parameters
-                    .iter()
-                    .for_each(|&(from, slot)| seed.values[slot].clone_from(&row[from]));
-                if parameters.insert(seed.values.clone()) {
-                    seeds.push(seed);
-                }
-                MORE
-            });
+        let _ = activation.plan.run(&dataset, &mut row, |row| {
+            let mut seed = key.to_vec();
+            seed.resize(context.program.variables.len(), None);
+            activation
+                .parameters
+                .iter()
+                .for_each(|&(from, slot)| seed[slot].clone_from(&row[from]));
+            seeds.insert(seed);
+            MORE
+        });
     }
-    let has_twins = seeds.len() > 1;
-    seeds.iter_mut().for_each(|seed| seed.has_twins = has_twins);
     seeds
 }

@@ -1,7 +1,8 @@
-//! One thread's share of a batch.
+//! One thread's share of a batch. It touches only the shards that have an event or an alarm in it,
+//! so that a query with little to do costs little.
 
 use super::shard::Shard;
-use super::{Context, Indexed};
+use super::{Context, Indexed, shards_of};
 use crate::limits::{Stop, Usage};
 use crate::results::{Due, Match, Moment, Phase};
 
@@ -12,48 +13,107 @@ pub(super) struct Batch<'a> {
     /// The position of the batch's first event.
     pub base: u64,
     pub clock: Moment,
+    /// Whether a shard with no event may have an alarm by then.
+    pub has_alarms: bool,
+    /// How many shards the query has.
+    pub shards: usize,
     /// What the query used before the batch. A shard counts its own growth against the limits and
     /// not the others', so that where a query stops does not depend on the number of threads.
     pub total: Usage,
 }
 
+/// A shard's part in the batch at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    elsewhere: Usage,
+    has_stopped: bool,
+}
+
+/// What became of the shards that were visited.
+pub(super) struct Outcome {
+    /// In order.
+    pub results: Results,
+    /// The earliest limit that one of them passed.
+    pub stop: Option<(Due, Stop)>,
+    pub used_before: Usage,
+    pub used: Usage,
+    pub alarm: Moment,
+    /// How often an event was offered to a run.
+    pub offers: u64,
+}
+
 impl Batch<'_> {
-    /// Gives the shards' matches in order, and the earliest limit that one of them passed.
+    /// Takes the shards from the `first` on, and the arrivals that concern them.
     pub fn process(
         &self,
+        first: usize,
         shards: &mut [Option<Box<Shard>>],
-        arrivals: &[(usize, Indexed<'_>)],
-    ) -> (Results, Option<(Due, Stop)>) {
-        // `None` marks a shard that has stopped.
-        let mut elsewhere: Vec<_> = shards
-            .iter()
-            .map(|shard| Some(self.total - shard.as_deref().map(Shard::usage).unwrap_or_default()))
-            .collect();
-        let (mut results, mut stops) = (Vec::with_capacity(arrivals.len() / 4), Vec::new());
-        for &(place, arrival) in arrivals {
-            let shard =
-                shards[place].get_or_insert_with(|| Shard::new(self.context.program).into());
-            if let Some(usage) = elsewhere[place]
-                && let Err(stop) = self.take(shard, arrival, usage, &mut results)
-            {
-                stops.push(stop);
-                elsewhere[place] = None;
+        arrivals: &[Indexed<'_>],
+    ) -> Outcome {
+        let mut outcome = Outcome {
+            results: Vec::new(),
+            stop: None,
+            used_before: Usage::default(),
+            used: Usage::default(),
+            alarm: Moment::END,
+            offers: 0,
+        };
+        let mut visited = smallvec::SmallVec::<[usize; 32]>::new();
+        for &(index, arrival) in arrivals {
+            let wanted = shards_of(arrival, self.shards);
+            for place in wanted.start.max(first) - first..shards.len().min(wanted.end - first) {
+                let shard =
+                    shards[place].get_or_insert_with(|| Shard::new(self.context.program).into());
+                let visit = match shard.visit {
+                    Some(visit) => visit,
+                    None => {
+                        visited.push(place);
+                        self.enter(shard, &mut outcome)
+                    }
+                };
+                if !visit.has_stopped
+                    && let Err(stop) =
+                        self.take(shard, (index, arrival), visit.elsewhere, &mut outcome.results)
+                {
+                    outcome.note(stop);
+                    shard.visit = Some(Visit { has_stopped: true, ..visit });
+                }
             }
         }
-        for (shard, _) in shards.iter_mut().zip(elsewhere).filter(|(_, running)| running.is_some())
-        {
-            stops.extend(
-                shard.as_mut().and_then(|shard| self.ring(shard, self.clock, &mut results).err()),
-            );
+        match self.has_alarms {
+            true => shards.iter_mut().flatten().for_each(|shard| self.leave(shard, &mut outcome)),
+            false => {
+                for place in visited {
+                    shards[place].iter_mut().for_each(|shard| self.leave(shard, &mut outcome));
+                }
+            }
         }
         // A shard rings its alarms only when it next has work, so their matches are out of place.
         let order = |(a, x): &(Due, Match), (b, y): &(Due, Match)| {
             a.cmp(b).then_with(|| Match::order(x, y))
         };
-        if !results.is_sorted_by(|a, b| order(a, b).is_le()) {
-            results.sort_by(order);
+        if !outcome.results.is_sorted_by(|a, b| order(a, b).is_le()) {
+            outcome.results.sort_by(order);
         }
-        (results, stops.into_iter().min_by_key(|&(due, _)| due))
+        outcome
+    }
+
+    fn enter(&self, shard: &mut Shard, outcome: &mut Outcome) -> Visit {
+        outcome.used_before = outcome.used_before + shard.usage();
+        *shard.visit.insert(Visit { elsewhere: self.total - shard.usage(), has_stopped: false })
+    }
+
+    fn leave(&self, shard: &mut Shard, outcome: &mut Outcome) {
+        let visit = shard.visit.unwrap_or_else(|| self.enter(shard, outcome));
+        if !visit.has_stopped
+            && let Err(stop) = self.ring(shard, self.clock, &mut outcome.results)
+        {
+            outcome.note(stop);
+        }
+        shard.visit = None;
+        outcome.used = outcome.used + shard.usage();
+        outcome.alarm = outcome.alarm.min(shard.alarm());
+        outcome.offers += std::mem::take(&mut shard.offers);
     }
 
     #[inline]
@@ -95,6 +155,15 @@ impl Batch<'_> {
             if let Some(found) = shard.report(self.context) {
                 results.push((due, found));
             }
+        }
+    }
+}
+
+impl Outcome {
+    #[cold]
+    fn note(&mut self, stop: (Due, Stop)) {
+        if self.stop.as_ref().is_none_or(|earlier| stop.0 < earlier.0) {
+            self.stop = Some(stop);
         }
     }
 }

@@ -8,15 +8,17 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::report::Finished;
-use super::run::Run;
+use super::runs::RunId;
 use super::shard::{Alarm, Shard};
 use super::trail::Id;
 use super::{Context, Stop};
 use crate::model::Time;
+use crate::rewrite::Program;
+use crate::rewrite::automaton::Negation;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Candidate {
-    pub run: Run,
+    pub run: RunId,
     /// Where the match ends: with its last event, or with the gap after that.
     end: Time,
     verdict: Verdict,
@@ -41,82 +43,86 @@ impl Candidate {
 }
 
 impl Shard {
-    /// Counts a cloned run's shares in its trail and its held match.
+    /// A copy of a run that is not open, with its own shares in the trail and the held match.
     #[inline]
-    pub(super) fn fork(&mut self, clone: Run) -> Run {
-        self.trails.share(clone.trail);
-        if let Some(id) = clone.held.get() {
-            self.candidates[id].dependants += 1;
+    pub(super) fn fork(&mut self, id: RunId) -> RunId {
+        let run = &self.runs[id];
+        self.trails.share(run.trail);
+        if let Some(held) = run.held.get() {
+            self.candidates[held].dependants += 1;
         }
-        clone
+        self.runs.copy(id)
+    }
+
+    pub(super) fn end(&mut self, id: RunId) {
+        self.buckets.close(&mut self.runs, id);
+        let held = self.runs[id].held;
+        self.discard(id);
+        self.release(held);
     }
 
     #[inline]
-    pub(super) fn end(&mut self, run: Run) {
-        self.trails.release(run.trail);
-        self.release(run.held);
-    }
-
-    #[inline]
-    pub(super) fn end_open(&mut self, id: usize) {
-        let run = self.runs.remove(id);
-        self.end(run);
+    pub(super) fn discard(&mut self, id: RunId) {
+        self.trails.release(self.runs[id].trail);
+        self.runs.remove(id);
     }
 
     /// Whether a run has all it needs, with no negation that has rejected it or still could.
-    pub(super) fn is_match(&mut self, context: &Context<'_>, run: &Run) -> Result<bool, Stop> {
-        let accepts = &context.program.automaton.states[run.state as usize].accepts;
+    pub(super) fn is_match(&mut self, context: &Context<'_>, id: RunId) -> Result<bool, Stop> {
+        let accepts = &context.program.automaton.states[self.runs[id].state as usize].accepts;
         Ok(accepts.as_ref().is_some_and(Vec::is_empty)
-            && self.rejecter_within(context, run)?.is_none())
+            && self.rejecter_within(context, id)?.is_none())
     }
 
-    /// Makes a match of a run that has just grown, if it has all it needs. Gives the run back if it
-    /// can grow further.
+    /// Makes a match of a run that has just grown, if it has all it needs. Says whether the run is
+    /// still there, to grow further.
     #[inline]
-    pub(super) fn conclude(
-        &mut self,
-        context: &Context<'_>,
-        mut run: Run,
-    ) -> Result<Option<Run>, Stop> {
-        let program = context.program;
+    pub(super) fn conclude(&mut self, context: &Context<'_>, id: RunId) -> Result<bool, Stop> {
+        let (program, run) = (context.program, &self.runs[id]);
         let state = &program.automaton.states[run.state as usize];
         let can_grow =
             !state.moves.is_empty() && program.within_events.is_none_or(|most| run.span < most);
         let mut accepts = state.accepts.as_deref();
         if accepts.is_some()
-            && let Some(step) = self.rejecter_within(context, &run)?
+            && program.has_negations
+            && let Some(step) = self.rejecter_within(context, id)?
         {
             self.tally.steps[step].rejected += 1;
             accepts = None;
         }
-        let Some(trailing) = accepts else {
-            if can_grow {
-                return Ok(Some(run));
-            }
-            self.end(run);
-            return Ok(None);
-        };
-
-        if trailing.is_empty() {
-            self.supersede(run.held.take());
+        match accepts {
+            Some(trailing) => self.accept(program, id, trailing, can_grow),
+            None if can_grow => {}
+            None => self.end(id),
         }
-        let end = trailing.iter().map(|negation| run.gap_end(negation)).max().unwrap_or(run.floor);
-        let mut growing = can_grow.then(|| self.fork(run.clone()));
+        Ok(can_grow)
+    }
+
+    /// Makes a due match or a candidate of a run, or of a copy if the run can grow.
+    fn accept(&mut self, program: &Program, id: RunId, trailing: &[Negation], can_grow: bool) {
+        if trailing.is_empty() {
+            let held = self.runs[id].held.take();
+            self.supersede(held);
+        }
+        let head = &self.runs[id];
+        let end =
+            trailing.iter().map(|negation| head.gap_end(negation)).max().unwrap_or(head.floor);
+        let run = if can_grow { self.fork(id) } else { id };
+        self.buckets.close(&mut self.runs, run);
         let is_held = can_grow && !program.reports_each;
         if trailing.is_empty() && !is_held {
-            self.due.push(Finished::new(run, end));
-            return Ok(growing);
+            return self.due.push(Finished::new(run, end));
         }
         let verdict = if trailing.is_empty() { Verdict::Confirmed } else { Verdict::Undecided };
-        let id =
+        let candidate =
             self.candidates.insert(Candidate { run, end, verdict, dependants: is_held.into() });
         if verdict == Verdict::Undecided {
-            self.alarms.push(Reverse((end, Alarm::Candidate(id as u32))));
+            self.alarms.push(Reverse((end, Alarm::Candidate(candidate as u32))));
         }
-        if let Some(growing) = growing.as_mut().filter(|_| is_held) {
-            self.release(std::mem::replace(&mut growing.held, Id::new(id)));
+        if is_held {
+            let earlier = std::mem::replace(&mut self.runs[id].held, Id::new(candidate));
+            self.release(earlier);
         }
-        Ok(growing)
     }
 
     /// The gap after a candidate's last event has passed.
@@ -128,7 +134,7 @@ impl Shard {
             self.tally.steps[step].rejected += 1;
             return self.rule(id, Verdict::Dropped);
         }
-        let grown_from = self.candidates[id].run.held.take();
+        let grown_from = self.runs[self.candidates[id].run].held.take();
         self.supersede(grown_from);
         self.rule(id, Verdict::Confirmed);
     }
@@ -158,7 +164,7 @@ impl Shard {
     pub(super) fn supersede(&mut self, mut held: Id) {
         while let Some(id) = held.get() {
             self.candidates[id].verdict = Verdict::Dropped;
-            held = self.candidates[id].run.held.take();
+            held = self.runs[self.candidates[id].run].held.take();
             self.release(Id::new(id));
         }
     }
@@ -172,11 +178,11 @@ impl Shard {
             if candidate.dependants > 0 || candidate.is_undecided() {
                 return;
             }
-            let Candidate { mut run, end, verdict, .. } = self.candidates.remove(id);
-            held = run.held.take();
+            let Candidate { run, end, verdict, .. } = self.candidates.remove(id);
+            held = self.runs[run].held.take();
             match verdict {
                 Verdict::Confirmed => self.due.push(Finished::new(run, end)),
-                _ => self.trails.release(run.trail),
+                _ => self.discard(run),
             }
         }
     }

@@ -3,18 +3,19 @@
 //! Keys are spread over a fixed number of [`Shard`]s that share nothing, so a batch is matched in
 //! parallel, and the state does not depend on the number of threads. Within a shard:
 //!
-//! - [`runs`] files the open runs so that an event finds those it can change;
+//! - [`runs`] holds the runs, and [`buckets`] files the open ones so that an event finds those it can change;
 //! - [`ways`] finds how a run can take an event, and [`advance`] applies the strategy;
 //! - [`negation`] remembers the events that may reject a match;
 //! - [`candidates`] holds the matches that may still grow or be rejected;
-//! - [`episodes`] puts off the runs that `SKIP` is likely to drop;
+//! - [`postponed`] puts off the runs that `SKIP` is likely to drop;
 //! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
 
 mod advance;
 mod batch;
+mod buckets;
 mod candidates;
-mod episodes;
 mod negation;
+mod postponed;
 mod report;
 mod run;
 mod runs;
@@ -26,7 +27,7 @@ mod ways;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::batch::Batch;
+use self::batch::{Batch, Outcome};
 use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
@@ -72,12 +73,6 @@ impl Matcher {
         }
     }
 
-    fn shards_of(&self, arrival: &Arrival) -> std::ops::Range<usize> {
-        // The low bits of a route pick buckets within the shard.
-        let only = arrival.route.map(|route| (route >> 32) as usize & (self.shards.len() - 1));
-        only.map_or(0..self.shards.len(), |only| only..only + 1)
-    }
-
     /// Matches a batch whose first event has the position `base`, and rings the alarms up to `clock`.
     /// Gives the matches in order; if a limit is passed, those before that.
     pub fn process(
@@ -87,43 +82,35 @@ impl Matcher {
         base: u64,
         Stretch { clock, is_pool_busy, .. }: Stretch,
     ) -> (Vec<(Due, Match)>, Option<Stop>) {
-        if arrivals.is_empty() && self.alarm > clock {
+        let (shards, has_alarms) = (self.shards.len(), self.alarm <= clock);
+        if arrivals.is_empty() && !has_alarms {
             return (Vec::new(), None);
         }
-        // Each task takes a range of shards and goes through their events in stream order, which is
-        // how they lie in memory.
-        let (threads, offers) = (rayon::current_num_threads(), self.offers());
+        let batch = Batch { context, base, clock, has_alarms, shards, total: self.usage };
         let tasks = match (arrivals.len() >= WORTH_SHARING, is_pool_busy && self.is_light) {
             (false, _) => 1,
             // Light matching needs less time than reading does, and is quicker in fewer caches.
-            (true, true) => threads.div_ceil(2),
-            (true, false) => threads,
+            (true, true) => rayon::current_num_threads().div_ceil(2),
+            (true, false) => rayon::current_num_threads(),
         };
-        let size = self.shards.len().div_ceil(tasks);
-        let mut routed: Vec<_> = self
-            .shards
-            .chunks(size)
-            .map(|_| Vec::with_capacity(arrivals.len() / tasks * 9 / 8))
-            .collect();
-        for &(index, arrival) in arrivals {
-            self.shards_of(arrival)
-                .for_each(|shard| routed[shard / size].push((shard % size, (index, arrival))));
-        }
-        let batch = Batch { context, base, clock, total: self.usage };
-        let outcomes: Vec<_> = match &routed[..] {
-            [arrivals] => vec![batch.process(&mut self.shards, arrivals)],
-            _ => self
-                .shards
-                .par_chunks_mut(size)
-                .zip(&routed)
-                .map(|(shards, arrivals)| batch.process(shards, arrivals))
-                .collect(),
+        let outcomes = match tasks.min(shards) {
+            1 => vec![batch.process(0, &mut self.shards, arrivals)],
+            tasks => self.share(&batch, arrivals, shards.div_ceil(tasks)),
         };
-        self.recount();
-        self.is_light = self.offers() - offers <= LIGHT * arrivals.len() as u64;
 
-        let (results, stops): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
-        let stop = stops.into_iter().flatten().min_by_key(|&(due, _)| due);
+        let (mut results, mut stops, mut offers) = (Vec::new(), Vec::new(), 0);
+        if has_alarms {
+            self.alarm = Moment::END;
+        }
+        for outcome in outcomes {
+            self.alarm = self.alarm.min(outcome.alarm);
+            self.usage = self.usage + outcome.used - outcome.used_before;
+            offers += outcome.offers;
+            results.push(outcome.results);
+            stops.extend(outcome.stop);
+        }
+        self.is_light = offers <= LIGHT * arrivals.len() as u64;
+        let stop = stops.into_iter().min_by_key(|&(due, _)| due);
         let mut results = merge(results, Match::order);
         match stop {
             Some((at, stop)) => {
@@ -134,6 +121,23 @@ impl Matcher {
         }
     }
 
+    /// Each task takes `size` shards, and goes through their events in stream order, which is how they
+    /// lie in memory.
+    fn share(&mut self, batch: &Batch<'_>, arrivals: &[Indexed<'_>], size: usize) -> Vec<Outcome> {
+        let (shards, expected) =
+            (self.shards.len(), arrivals.len() * size / self.shards.len() * 9 / 8);
+        let mut routed: Vec<_> =
+            self.shards.chunks(size).map(|_| Vec::with_capacity(expected)).collect();
+        for &(index, arrival) in arrivals {
+            let wanted = shards_of(arrival, shards);
+            let tasks = &mut routed[wanted.start / size..wanted.end.div_ceil(size)];
+            tasks.iter_mut().for_each(|task| task.push((index, arrival)));
+        }
+        (self.shards.par_chunks_mut(size).zip(&routed).enumerate())
+            .map(|(task, (shards, arrivals))| batch.process(task * size, shards, arrivals))
+            .collect()
+    }
+
     /// Takes one event. Its matches come from [`Self::next_match`].
     pub fn take(
         &mut self,
@@ -141,12 +145,10 @@ impl Matcher {
         position: u64,
         arrival: &Arrival,
     ) -> Result<(), Stop> {
-        for index in self.shards_of(arrival) {
-            let shard =
-                self.shards[index].get_or_insert_with(|| Shard::new(context.program).into());
-            let elsewhere = self.usage - shard.usage();
-            shard.take(context, position, arrival, elsewhere)?;
-            self.usage = elsewhere + shard.usage();
+        for index in shards_of(arrival, self.shards.len()) {
+            self.with(index, context, |shard, elsewhere| {
+                shard.take(context, position, arrival, elsewhere)
+            })?;
             self.stirred.push(index);
         }
         Ok(())
@@ -176,21 +178,34 @@ impl Matcher {
     /// The next of the matches that have fallen due. Its Tail sees the knowledge as it is now.
     pub fn next_match(&mut self, context: &Context<'_>) -> Option<Match> {
         loop {
-            self.stirred.retain(|&index| {
-                let Some(shard) = &mut self.shards[index] else { return false };
-                let has_due = shard.sort_due(context);
-                self.alarm = self.alarm.min(shard.alarm());
-                has_due
-            });
+            let mut stirred = std::mem::take(&mut self.stirred);
+            stirred.retain(|&index| self.with(index, context, |shard, _| shard.sort_due(context)));
+            self.stirred = stirred;
             let heads = self
                 .stirred
                 .iter()
                 .filter_map(|&index| Some((index, self.shards[index].as_ref()?.first_due()?)));
             let (index, _) = heads.min_by(|(_, a), (_, b)| Match::precedence(*a, *b))?;
-            if let Some(found) = self.shards[index].as_mut()?.report(context) {
+            if let Some(found) = self.with(index, context, |shard, _| shard.report(context)) {
                 return Some(found);
             }
         }
+    }
+
+    /// Acts on one shard, which is told what the others use, and keeps the totals true.
+    #[inline]
+    fn with<T>(
+        &mut self,
+        index: usize,
+        context: &Context<'_>,
+        act: impl FnOnce(&mut Shard, Usage) -> T,
+    ) -> T {
+        let shard = self.shards[index].get_or_insert_with(|| Shard::new(context.program).into());
+        let elsewhere = self.usage - shard.usage();
+        let outcome = act(shard, elsewhere);
+        self.usage = elsewhere + shard.usage();
+        self.alarm = self.alarm.min(shard.alarm());
+        outcome
     }
 
     pub fn memory(&self) -> usize {
@@ -213,10 +228,6 @@ impl Matcher {
         self.shards.iter().flatten().map(Box::as_ref)
     }
 
-    fn offers(&self) -> u64 {
-        self.live().map(|shard| shard.scratch.offers).sum()
-    }
-
     fn recount(&mut self) {
         self.alarm = self.live().map(Shard::alarm).min().unwrap_or(Moment::END);
         self.usage = self.live().map(Shard::usage).fold(Usage::default(), |all, usage| all + usage);
@@ -228,4 +239,12 @@ impl Matcher {
             .map(|shard| shard.busiest_key(context.program))
             .unwrap_or_default()
     }
+}
+
+/// Which of so many shards an arrival concerns.
+#[inline]
+fn shards_of(arrival: &Arrival, shards: usize) -> std::ops::Range<usize> {
+    // The low bits of a route pick buckets within the shard.
+    let only = arrival.route.map(|route| (route >> 32) as usize & (shards - 1));
+    only.map_or(0..shards, |only| only..only + 1)
 }

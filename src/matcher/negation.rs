@@ -7,8 +7,9 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::run::{Run, Trial};
-use super::runs::{self, Bucket};
+use super::buckets::{self, Bucket};
+use super::run::{Head, Run, Trial};
+use super::runs::RunId;
 use super::shard::Shard;
 use super::ways::holds;
 use super::{Context, Stop};
@@ -68,8 +69,8 @@ impl Sightings {
             let (class, route) = (negated.lookup.class, arrival.route.unwrap_or(0));
             for solution in arrival.solutions(fit) {
                 let values = negated.lookup.columns.iter().map(|&column| &solution[column]);
-                let bucket = runs::bucket(class, &program.classes[class], route, values)
-                    .unwrap_or(runs::general_bucket(class, route));
+                let bucket = buckets::of_values(class, &program.classes[class], route, values)
+                    .unwrap_or(buckets::general(class, route));
                 let sightings =
                     self.buckets.entry(bucket).or_insert_with(|| VecDeque::with_capacity(1));
                 if sightings.back().is_none_or(|last| last.position < position) {
@@ -117,7 +118,7 @@ impl Sightings {
         context: &Context<'_>,
         step: StepId,
         gap: &Gap,
-        run: &Run,
+        run: Run<'_>,
         row: &mut Vec<Option<Term>>,
     ) -> bool {
         let (program, definition) = (context.program, &context.program.steps[step]);
@@ -155,8 +156,8 @@ impl Sightings {
         };
 
         let (id, route) = (negated.lookup.class, if definition.routed { run.route } else { 0 });
-        let (class, general) = (&program.classes[id], runs::general_bucket(id, route));
-        match runs::bucket(
+        let (class, general) = (&program.classes[id], buckets::general(id, route));
+        match buckets::of_values(
             id,
             class,
             route,
@@ -172,7 +173,7 @@ impl Sightings {
     }
 }
 
-impl Run {
+impl Head {
     /// Where the gap of a negation after the last event ends.
     pub(super) fn gap_end(&self, negation: &Negation) -> Time {
         negation.within.map_or(self.deadline, |within| self.floor + within)
@@ -185,9 +186,9 @@ impl Shard {
     pub(super) fn rejecter_within(
         &mut self,
         context: &Context<'_>,
-        run: &Run,
+        id: RunId,
     ) -> Result<Option<StepId>, Stop> {
-        let program = context.program;
+        let (program, run) = (context.program, self.runs.get(id));
         for link in
             std::iter::successors(self.trails.get(run.trail), |link| self.trails.get(link.gap))
         {
@@ -204,7 +205,7 @@ impl Shard {
                     }
                     None => {
                         let earliest = negation.within.map_or_else(
-                            || run.floor - program.limit(&run.values),
+                            || run.floor - program.limit(run.values),
                             |within| link.interval.start - within,
                         );
                         Gap { positions: 0..link.position, ends: (earliest, Time::MAX) }
@@ -231,7 +232,7 @@ impl Shard {
         context: &Context<'_>,
         candidate: usize,
     ) -> Option<StepId> {
-        let run = &self.candidates[candidate].run;
+        let run = self.runs.get(self.candidates[candidate].run);
         let last = self.trails.get(run.trail)?;
         let mut trailing =
             context.program.automaton.states[run.state as usize].accepts.iter().flatten();

@@ -8,16 +8,16 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Context;
-use super::run::Run;
-use super::runs;
+use super::runs::RunId;
 use super::shard::Shard;
+use super::trail::Link;
 use crate::model::{Interval, Term, Time, mix};
 use crate::plan::{Dataset, Source};
 use crate::results::{Match, Taken};
 use crate::rewrite::Program;
 
 pub(super) struct Finished {
-    pub run: Run,
+    pub run: RunId,
     interval: Interval,
     /// Filled, like the interval's start, when the due matches are sorted.
     taken: SmallVec<[Taken; 3]>,
@@ -26,7 +26,7 @@ pub(super) struct Finished {
 
 impl Finished {
     #[inline]
-    pub fn new(run: Run, end: Time) -> Self {
+    pub fn new(run: RunId, end: Time) -> Self {
         Self { run, interval: Interval::instant(end), taken: SmallVec::new(), variant: 0 }
     }
 }
@@ -59,42 +59,40 @@ impl Shard {
     /// Puts the due matches in order, the next one last, and says whether there are any.
     #[inline]
     pub(super) fn sort_due(&mut self, context: &Context<'_>) -> bool {
-        let program = context.program;
-        if program.has_episodes {
-            self.settle_episodes(context);
-        }
-        if self.due.len() > self.scratch.sorted {
-            for Finished { run, interval, taken, variant } in &mut self.due[self.scratch.sorted..] {
-                for link in self.trails.backwards(run.trail) {
-                    let step = program.automaton.moves[link.by_move as usize].step as u32;
-                    taken.push(Taken {
-                        step,
-                        position: link.position,
-                        digest: link.digest,
-                        event: link.event.clone(),
-                    });
-                    interval.start = interval.start.min(link.interval.start);
-                }
-                taken.reverse();
-                self.trails.release(run.trail.take());
-                *variant = run.route;
-                if run.has_twins {
-                    let values: Vec<_> = program
-                        .identity
-                        .iter()
-                        .map(|&origin| run.value(origin, program, None))
-                        .collect();
-                    *variant = xxh3_64(format!("{values:?}").as_bytes());
-                }
+        loop {
+            if self.due.len() > self.scratch.sorted {
+                self.describe_due(context.program);
             }
-            if self.due.len() > 1 {
-                self.due.sort_by(|a, b| {
-                    Match::precedence((&b.taken, b.variant), (&a.taken, a.variant))
-                });
+            if !self.settle_a_log(context) {
+                return !self.due.is_empty();
             }
-            self.scratch.sorted = self.due.len();
         }
-        !self.due.is_empty()
+    }
+
+    /// Works out what orders the matches that have just fallen due.
+    fn describe_due(&mut self, program: &Program) {
+        for Finished { run: id, interval, taken, variant } in &mut self.due[self.scratch.sorted..] {
+            let run = self.runs.get(*id);
+            for link in self.trails.backwards(run.trail) {
+                let step = program.automaton.moves[link.by_move as usize].step as u32;
+                let Link { position, digest, .. } = *link;
+                taken.push(Taken { step, position, digest, event: link.event.clone() });
+                interval.start = interval.start.min(link.interval.start);
+            }
+            taken.reverse();
+            *variant = run.route;
+            if run.has_twins {
+                let values =
+                    program.identity.iter().map(|&origin| run.value(origin, program, None));
+                *variant = xxh3_64(format!("{:?}", Vec::from_iter(values)).as_bytes());
+            }
+            self.trails.release(self.runs[*id].trail.take());
+        }
+        if self.due.len() > 1 {
+            self.due
+                .sort_by(|a, b| Match::precedence((&b.taken, b.variant), (&a.taken, a.variant)));
+        }
+        self.scratch.sorted = self.due.len();
     }
 
     pub(super) fn first_due(&self) -> Option<(&[Taken], u64)> {
@@ -104,9 +102,18 @@ impl Shard {
     /// Takes the next due match, and gives it back unless it is dropped.
     #[inline]
     pub(super) fn report(&mut self, context: &Context<'_>) -> Option<Match> {
-        let Finished { mut run, interval, taken, variant } = self.due.pop()?;
+        let finished = self.due.pop()?;
         self.scratch.sorted = self.due.len();
-        let (program, last) = (context.program, taken.last()?.position);
+        let id = finished.run;
+        let found = self.judge(context, finished);
+        self.runs.remove(id);
+        found
+    }
+
+    #[inline]
+    fn judge(&mut self, context: &Context<'_>, finished: Finished) -> Option<Match> {
+        let Finished { run: id, interval, taken, variant } = finished;
+        let (program, run, last) = (context.program, self.runs.get(id), taken.last()?.position);
         let events = || {
             taken.iter().fold(0, |state, taken| mix(mix(state, taken.position), taken.step.into()))
         };
@@ -129,22 +136,28 @@ impl Shard {
         }
 
         let mut found = Match::new(Arc::clone(&program.shape), interval, taken, variant);
-        if !self.complete(context, &mut run, &mut found) {
+        if !self.complete(context, id, &mut found) {
             self.tally.dropped += 1;
             return None;
         }
         if let Some((key, events)) = skip {
-            self.episodes.skip(run.route, &key, last);
-            self.free_overlapping(program, run.route, &key, last);
+            let route = self.runs[id].route;
+            self.postponed.skip(route, &key, last);
+            self.free_overlapping(program, route, &key, last);
             self.reported.latest.insert(key, (last, events));
         }
         Some(found)
     }
 
     #[inline]
-    fn complete(&mut self, context: &Context<'_>, run: &mut Run, found: &mut Match) -> bool {
+    fn complete(&mut self, context: &Context<'_>, id: RunId, found: &mut Match) -> bool {
         let (projection, inputs) = &context.program.projection;
-        run.drain(&mut self.scratch.row, inputs, projection.plan.width(), context.program);
+        self.runs.get_mut(id).drain(
+            &mut self.scratch.row,
+            inputs,
+            projection.plan.width(),
+            context.program,
+        );
         let (Interval { start, end }, knowledge, mut has_solution) =
             (found.interval, Source::Graph(context.knowledge), false);
         let mut complete = |archive: Source<'_>| {
@@ -163,12 +176,12 @@ impl Shard {
 
     /// Ends the runs that `SKIP` would drop. Those filed under other values end in their own time.
     fn free_overlapping(&mut self, program: &Program, route: u64, key: &Key, last: u64) {
-        let filed = (0..program.classes.len())
-            .flat_map(|class| self.runs.in_bucket(runs::general_bucket(class, route)));
-        let overlaps = |run: &Run| {
-            run.first <= last && program.key.iter().map(|&slot| &run.values[slot]).eq(key)
-        };
-        let freed: SmallVec<[usize; 8]> = filed.filter(|&id| overlaps(&self.runs[id])).collect();
-        freed.into_iter().for_each(|id| self.end_open(id));
+        for index in 0..self.open_of(program, route, usize::MAX) {
+            let id = self.scratch.found[index];
+            let run = self.runs.get(id);
+            if run.first <= last && program.key.iter().map(|&slot| &run.values[slot]).eq(key) {
+                self.end(id);
+            }
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! A match in progress.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
+use super::buckets::Filing;
 use super::trail::Id;
 use crate::model::{Term, Time};
 use crate::plan::{Accumulator, Row};
@@ -10,11 +10,9 @@ use crate::rewrite::automaton::START;
 use crate::rewrite::{Origin, Program};
 use crate::steps::Arrival;
 
-pub(super) type Values = SmallVec<[Option<Term>; 4]>;
-
-/// Cloning a run does not count its shares; `Shard::fork` does.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Run {
+/// The part of a run that has the same size in every query.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Head {
     pub state: u32,
     /// How many events of its partition it spans, if the query counts them.
     pub span: u32,
@@ -24,14 +22,28 @@ pub(super) struct Run {
     pub held: Id,
     /// Whether it, or a run that it grew from, had a twin that differed only in its values.
     pub has_twins: bool,
+    /// Whether it waits for events, and so has a `filing`.
+    pub is_open: bool,
     pub route: u64,
     /// The position of its first event.
     pub first: u64,
     /// The earliest that its next event may start.
     pub floor: Time,
     pub deadline: Time,
-    pub values: Values,
-    pub returns: Box<[Accumulator]>,
+    pub filing: Filing,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub head: &'a Head,
+    pub values: &'a Row,
+    pub returns: &'a [Accumulator],
+}
+
+pub(super) struct RunMut<'a> {
+    pub head: &'a mut Head,
+    pub values: &'a mut Row,
+    pub returns: &'a mut [Accumulator],
 }
 
 /// The event being tried, with one of its solutions.
@@ -41,41 +53,37 @@ pub(super) struct Trial<'a> {
     pub solution: &'a Row,
 }
 
-#[inline]
-fn blanks(count: usize) -> Values {
-    let mut values = Values::from_buf([const { None }; 4]);
-    if count <= values.len() {
-        values.truncate(count)
-    } else {
-        values.resize(count, None)
-    }
-    values
-}
-
-impl Run {
+impl Head {
     /// A run that has taken nothing yet.
     #[inline]
-    pub fn new(program: &Program, route: u64, first: u64) -> Self {
+    pub fn new(route: u64, first: u64) -> Self {
         Self {
             state: START as u32,
             span: 1,
             trail: Id::NONE,
             held: Id::NONE,
             has_twins: false,
+            is_open: false,
             route,
             first,
             floor: Time::MIN,
             deadline: Time::MAX,
-            values: blanks(program.variables.len()),
-            returns: if program.returns.is_empty() {
-                Box::default()
-            } else {
-                program.returns.iter().map(|aggregate| aggregate.start()).collect()
-            },
+            filing: Filing::NOWHERE,
         }
     }
+}
+
+impl std::ops::Deref for Run<'_> {
+    type Target = Head;
 
     #[inline]
+    fn deref(&self) -> &Head {
+        self.head
+    }
+}
+
+impl Run<'_> {
+    #[inline(always)]
     pub fn value(
         &self,
         origin: Origin,
@@ -112,10 +120,39 @@ impl Run {
         (inputs.len()..width).for_each(|_| row.push(None));
     }
 
-    /// Like [`Self::fill`] for a run that is over, whose values are moved. No origin may come twice.
+    /// The slot of a fixed variable on which the run and a solution differ.
+    #[inline]
+    pub fn disagreement(&self, joins: &[(usize, usize)], solution: &Row) -> Option<usize> {
+        let differs = |&&(column, slot): &&(usize, usize)| {
+            self.values[slot].as_ref().zip(solution[column].as_ref()).is_some_and(|(a, b)| a != b)
+        };
+        joins.iter().find(differs).map(|&(_, slot)| slot)
+    }
+
+    /// The key, for a message.
+    pub fn describe_key(&self, program: &Program) -> String {
+        let printer = crate::language::Printer { prefixes: &program.shape.prefixes };
+        let parts = program.key.iter().filter_map(|&slot| {
+            let value = printer.inline(self.values[slot].as_ref()?);
+            Some(format!("{} = {value}", program.variables[slot]))
+        });
+        match parts.collect::<Vec<_>>() {
+            parts if parts.is_empty() => " under its one key".into(),
+            parts => format!(" for {}", parts.join(", ")),
+        }
+    }
+}
+
+impl RunMut<'_> {
+    #[inline]
+    pub fn shared(&self) -> Run<'_> {
+        Run { head: self.head, values: self.values, returns: self.returns }
+    }
+
+    /// Like [`Run::fill`] for a run that is over, whose values are moved. No origin may come twice.
     #[inline]
     pub fn drain(
-        &mut self,
+        self,
         row: &mut Vec<Option<Term>>,
         inputs: &[Origin],
         width: usize,
@@ -123,30 +160,11 @@ impl Run {
     ) {
         row.clear();
         for &origin in inputs {
-            row.push(if let Origin::Run(slot) = origin {
-                self.values[slot].take()
-            } else {
-                self.value(origin, program, None)
+            row.push(match origin {
+                Origin::Run(slot) => self.values[slot].take(),
+                _ => self.shared().value(origin, program, None),
             });
         }
         (inputs.len()..width).for_each(|_| row.push(None));
-    }
-
-    /// The slot of a fixed variable on which the run and a solution differ.
-    #[inline]
-    pub fn disagreement(&self, joins: &[(usize, usize)], solution: &Row) -> Option<usize> {
-        let differs = |&&(column, slot): &&(usize, usize)| matches!((&self.values[slot], &solution[column]), (Some(a), Some(b)) if a != b);
-        joins.iter().find(differs).map(|&(_, slot)| slot)
-    }
-
-    /// The key, for a message.
-    pub fn describe_key(&self, program: &Program) -> String {
-        let parts = program.key.iter().filter_map(|&slot| {
-            Some(format!("{} = {}", program.variables[slot], self.values[slot].as_ref()?))
-        });
-        match parts.collect::<Vec<_>>() {
-            parts if parts.is_empty() => " under its one key".into(),
-            parts => format!(" for {}", parts.join(", ")),
-        }
     }
 }

@@ -1,136 +1,135 @@
-//! The open runs of a shard, in buckets by key, by the steps they wait for, and by the values that
-//! those steps must equal.
+//! Where a shard's runs live. A run keeps its place from its first event until it is reported, so
+//! growing it moves nothing.
 
-use hashbrown::HashMap;
+use std::ops::{Index, IndexMut, Range};
+
 use serde::{Deserialize, Serialize};
 use slab::Slab;
 
-use super::run::Run;
-use super::trail::Id;
-use crate::model::{Number, Term, mix};
-use crate::rewrite::Class;
+use super::run::{Head, Run, RunMut};
+use crate::model::Term;
+use crate::plan::{Accumulator, Aggregate};
+use crate::rewrite::Program;
 
-/// A hash that names a bucket. Unrelated runs may share one, so a run found there is still tested.
-pub(super) type Bucket = u64;
-
-/// The bucket of a class and a key, for whatever cannot be filed under its values.
-#[inline]
-pub(super) fn general_bucket(class: usize, route: u64) -> Bucket {
-    route.wrapping_add(class as u64)
-}
-
-/// The bucket for some values, one for each equality of the class. `None` if one is unbound, or
-/// could equal a value with another hash.
-#[inline]
-pub(super) fn bucket<'a>(
-    id: usize,
-    class: &Class,
-    route: u64,
-    values: impl Iterator<Item = &'a Option<Term>>,
-) -> Option<Bucket> {
-    class.equalities.iter().zip(values).try_fold(
-        general_bucket(id, route),
-        |state, (equality, value)| {
-            let value = value.as_ref()?;
-            let digest = match value.as_number() {
-                _ if !equality.by_value || value.is_resource() || value.as_string().is_some() => {
-                    value.digest()
-                }
-                None | Some(Number::Float(_)) => return None,
-                // Adding zero turns -0 into 0, which it equals.
-                Some(number) => (number.to_f64() + 0.).to_bits(),
-            };
-            Some(mix(state, digest))
-        },
-    )
-}
+pub(super) type RunId = usize;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Runs {
-    entries: Slab<Entry>,
-    heads: HashMap<Bucket, Id>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    run: Run,
-    bucket: Bucket,
-    previous: Id,
-    next: Id,
+    heads: Slab<Head>,
+    /// `width` for each place in `heads`. Those of a vacant place are unbound.
+    values: Vec<Option<Term>>,
+    width: usize,
+    /// One for each place, or none at all in a query without `RETURN`.
+    returns: Vec<Box<[Accumulator]>>,
 }
 
 impl Runs {
-    pub const BYTES_EACH: usize = size_of::<Entry>() + 2 * size_of::<(Bucket, Id)>();
+    pub fn new(program: &Program) -> Self {
+        Self { width: program.variables.len(), ..Self::default() }
+    }
+
+    pub fn bytes_each(program: &Program) -> usize {
+        size_of::<Head>()
+            + program.variables.len() * size_of::<Term>()
+            + program.returns.len() * size_of::<Accumulator>()
+    }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.heads.len()
     }
 
     /// How much work it is to go through them all.
     pub fn capacity(&self) -> usize {
-        self.entries.capacity()
+        self.heads.capacity()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (usize, &Run)> {
-        self.entries.iter().map(|(id, entry)| (id, &entry.run))
+    pub fn iter(&self) -> impl Iterator<Item = (RunId, Run<'_>)> {
+        self.heads.iter().map(|(id, _)| (id, self.get(id)))
     }
 
+    /// The run in a place, if there is one and it waits for events.
     #[inline]
-    pub fn get(&self, id: usize) -> Option<&Run> {
-        Some(&self.entries.get(id)?.run)
+    pub fn open(&self, id: RunId) -> Option<&Head> {
+        self.heads.get(id).filter(|head| head.is_open)
     }
 
-    #[inline]
-    pub fn in_bucket(&self, bucket: Bucket) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.heads.get(&bucket).and_then(|head| head.get()), |&id| {
-            self.entries[id].next.get()
-        })
+    #[inline(always)]
+    pub fn get(&self, id: RunId) -> Run<'_> {
+        let returns = self.returns.get(id).map_or(&[][..], |returns| returns);
+        Run { head: &self.heads[id], values: &self.values[self.cells(id)], returns }
     }
 
+    #[inline(always)]
+    pub fn get_mut(&mut self, id: RunId) -> RunMut<'_> {
+        let cells = self.cells(id);
+        let returns = self.returns.get_mut(id).map_or(&mut [][..], |returns| returns);
+        RunMut { head: &mut self.heads[id], values: &mut self.values[cells], returns }
+    }
+
+    /// Adds a run with no values.
     #[inline]
-    pub fn insert(&mut self, bucket: Bucket, run: Run) -> usize {
-        let id = Id::new(self.entries.vacant_key());
-        let next = self.heads.insert(bucket, id).unwrap_or(Id::NONE);
-        if let Some(next) = next.get() {
-            self.entries[next].previous = id;
+    pub fn add(&mut self, head: Head, aggregates: &[Aggregate]) -> RunId {
+        let id = self.place(head);
+        if !aggregates.is_empty() {
+            self.set_returns(id, aggregates.iter().map(Aggregate::start).collect());
         }
-        self.entries.insert(Entry { run, bucket, previous: Id::NONE, next })
+        id
     }
 
-    /// Moves a run to another bucket. It keeps its index, since a slab reuses the last one freed.
-    pub fn refile(&mut self, id: usize, bucket: Bucket) {
-        let run = self.remove(id);
-        self.insert(bucket, run);
+    /// Adds a copy that is not open. This does not count its shares; `Shard::fork` does.
+    #[inline]
+    pub fn copy(&mut self, original: RunId) -> RunId {
+        let id = self.place(Head { is_open: false, ..self.heads[original] });
+        for (to, from) in self.cells(id).zip(self.cells(original)) {
+            self.values[to] = self.values[from].clone();
+        }
+        if let Some(returns) = self.returns.get(original) {
+            self.set_returns(id, returns.clone());
+        }
+        id
     }
 
     #[inline]
-    pub fn remove(&mut self, id: usize) -> Run {
-        let Entry { run, bucket, previous, next } = self.entries.remove(id);
-        if let Some(next) = next.get() {
-            self.entries[next].previous = previous;
+    pub fn remove(&mut self, id: RunId) {
+        let cells = self.cells(id);
+        self.values[cells].iter_mut().for_each(|value| *value = None);
+        self.returns.get_mut(id).map(std::mem::take);
+        self.heads.remove(id);
+    }
+
+    #[inline]
+    fn place(&mut self, head: Head) -> RunId {
+        let id = self.heads.insert(head);
+        if self.values.len() < self.cells(id).end {
+            self.values.resize(self.cells(id).end, None);
         }
-        match previous.get() {
-            Some(previous) => self.entries[previous].next = next,
-            None if next == Id::NONE => _ = self.heads.remove(&bucket),
-            None => _ = self.heads.insert(bucket, next),
-        }
-        run
+        id
+    }
+
+    fn set_returns(&mut self, id: RunId, returns: Box<[Accumulator]>) {
+        self.returns.resize_with(self.returns.len().max(id + 1), Box::default);
+        self.returns[id] = returns;
+    }
+
+    #[inline(always)]
+    fn cells(&self, id: RunId) -> Range<usize> {
+        id * self.width..(id + 1) * self.width
     }
 }
 
-impl std::ops::Index<usize> for Runs {
-    type Output = Run;
+impl Index<RunId> for Runs {
+    type Output = Head;
 
-    #[inline]
-    fn index(&self, id: usize) -> &Run {
-        &self.entries[id].run
+    #[inline(always)]
+    fn index(&self, id: RunId) -> &Head {
+        &self.heads[id]
     }
 }
 
-impl std::ops::IndexMut<usize> for Runs {
-    #[inline]
-    fn index_mut(&mut self, id: usize) -> &mut Run {
-        &mut self.entries[id].run
+impl IndexMut<RunId> for Runs {
+    #[inline(always)]
+    fn index_mut(&mut self, id: RunId) -> &mut Head {
+        &mut self.heads[id]
     }
 }

@@ -7,21 +7,23 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 use slab::Slab;
 
-use super::advance::Scratch;
+use super::advance::{Current, Scratch};
+use super::batch::Visit;
+use super::buckets::Buckets;
 use super::candidates::Candidate;
-use super::episodes::Episodes;
 use super::negation::Sightings;
+use super::postponed::Postponed;
 use super::report::{Finished, Reported};
-use super::run::Run;
+use super::run::{Head, Run};
 use super::runs::Runs;
 use super::tally::StepTally;
 use super::trail::{Link, Trails};
 use super::{Limits, Stop, Tally};
 use crate::limits::Usage;
-use crate::model::{Graph, Term, Time};
+use crate::model::{Graph, Time};
 use crate::plan::{Row, Source};
 use crate::results::{Moment, Phase};
-use crate::rewrite::Program;
+use crate::rewrite::{Postponing, Program};
 use crate::steps::Arrival;
 
 /// What `GRAPH fyke:archive` reads in a Tail.
@@ -58,37 +60,39 @@ const SWEEP_SLACK: usize = 256;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Shard {
+    /// The open runs, and those of candidates and of due matches.
     pub runs: Runs,
+    pub buckets: Buckets,
     pub trails: Trails,
     pub candidates: Slab<Candidate>,
     pub alarms: BinaryHeap<Reverse<(Time, Alarm)>>,
     pub sightings: Sightings,
     pub reported: Reported,
-    pub episodes: Episodes,
+    pub postponed: Postponed,
     pub tally: Tally,
-    /// The bytes that a run holds outside itself.
-    run_heap: usize,
+    run_bytes: usize,
     sweep_above: usize,
     /// The matches that have fallen due and wait for their Tail.
     #[serde(skip)]
     pub due: Vec<Finished>,
     #[serde(skip)]
     pub scratch: Scratch,
+    #[serde(skip)]
+    pub visit: Option<Visit>,
+    /// How often an event has been offered to a run, since the last batch.
+    #[serde(skip)]
+    pub offers: u64,
 }
 
 impl Shard {
     pub fn new(program: &Program) -> Self {
-        let spilled = if program.variables.len() > 4 {
-            program.variables.len() * size_of::<Term>()
-        } else {
-            0
-        };
         Self {
             tally: Tally {
                 steps: vec![StepTally::default(); program.steps.len()],
                 ..Tally::default()
             },
-            run_heap: spilled + program.returns.len() * size_of::<crate::plan::Accumulator>(),
+            runs: Runs::new(program),
+            run_bytes: Runs::bytes_each(program),
             sweep_above: SWEEP_SLACK,
             ..Self::default()
         }
@@ -102,13 +106,15 @@ impl Shard {
         arrival: &Arrival,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
-        self.episodes.has_ended = false;
+        self.postponed.has_ended = false;
         if arrival.is_excessive {
             return Err(Stop::Solutions);
         }
-        self.sightings.record(context.program, position, arrival);
+        if context.program.has_negations {
+            self.sightings.record(context.program, position, arrival);
+        }
         if let Some(route) = arrival.route {
-            self.advance(context, position, route, arrival, true, elsewhere)?;
+            self.advance(&Current { context, position, route, arrival }, elsewhere)?;
         }
         if self.size() > self.sweep_above {
             self.sweep(context.program, position, arrival.interval.end);
@@ -128,10 +134,10 @@ impl Shard {
             self.alarms.pop();
             match alarm {
                 Alarm::Run(id)
-                    if self.runs.get(id as usize).is_some_and(|run| run.deadline <= time) =>
+                    if self.runs.open(id as usize).is_some_and(|run| run.deadline <= time) =>
                 {
-                    self.episodes.stir(self.runs[id as usize].route);
-                    self.end_open(id as usize)
+                    self.postponed.stir(self.runs[id as usize].route);
+                    self.end(id as usize)
                 }
                 Alarm::Run(_) => {}
                 Alarm::Candidate(id) => self.decide(context, id as usize, time),
@@ -145,7 +151,7 @@ impl Shard {
         self.alarms.clear();
         self.give_up_candidates(context);
         self.end_where(|_| true);
-        self.episodes.stir_all();
+        self.postponed.close(context.program);
         self.sightings = Sightings::default();
         debug_assert!(self.candidates.is_empty(), "a held match outlived its runs");
         debug_assert!(!self.due.is_empty() || self.trails.len() == 0, "a trail outlived its runs");
@@ -156,22 +162,20 @@ impl Shard {
     /// nobody sees it end: it goes here, or when an event finds it past its deadline.
     fn sweep(&mut self, program: &Program, position: u64, now: Time) {
         self.end_where(|run| run.deadline < now && run.held.get().is_none());
-        let waiting = self
-            .candidates
-            .iter()
-            .map(|(_, candidate)| &candidate.run)
-            .chain(self.due.iter().map(|finished| &finished.run));
-        let (mut oldest, mut earliest) = (position, now);
-        for run in self.runs.iter().map(|(_, run)| run).chain(waiting) {
+        if let Postponing::Until(_) = program.postponing {
+            self.postponed.expire(program, now);
+        }
+        let (mut oldest, mut earliest) = (self.postponed.oldest().unwrap_or(position), now);
+        for (_, run) in self.runs.iter() {
             oldest = oldest.min(run.first);
             if run.deadline < Time::MAX {
-                earliest = earliest.min(run.deadline - program.limit(&run.values));
+                earliest = earliest.min(run.deadline - program.limit(run.values));
             }
         }
         self.sightings.forget(program, oldest, earliest);
         self.reported.forget(oldest);
         self.alarms.retain(|&Reverse((time, alarm))| match alarm {
-            Alarm::Run(id) => self.runs.get(id as usize).is_some_and(|run| run.deadline == time),
+            Alarm::Run(id) => self.runs.open(id as usize).is_some_and(|run| run.deadline == time),
             Alarm::Candidate(id) => self
                 .candidates
                 .get(id as usize)
@@ -180,25 +184,33 @@ impl Shard {
         self.sweep_above = 2 * self.size() + self.runs.capacity() / 8 + SWEEP_SLACK;
     }
 
-    fn end_where(&mut self, ends: impl Fn(&Run) -> bool) {
-        let ended: Vec<_> =
-            self.runs.iter().filter(|(_, run)| ends(run)).map(|(id, _)| id).collect();
-        ended.into_iter().for_each(|id| self.end_open(id));
+    fn end_where(&mut self, ends: impl Fn(&Head) -> bool) {
+        let ended: Vec<_> = self
+            .runs
+            .iter()
+            .filter(|(_, run)| run.is_open && ends(run))
+            .map(|(id, _)| id)
+            .collect();
+        ended.into_iter().for_each(|id| self.end(id));
     }
 
     #[inline]
     fn size(&self) -> usize {
-        self.runs.len() + self.sightings.len() + self.reported.len() + self.alarms.len()
+        self.runs.len()
+            + self.sightings.len()
+            + self.reported.len()
+            + self.alarms.len()
+            + self.postponed.len()
     }
 
     #[inline]
     pub fn usage(&self) -> Usage {
-        let runs = self.runs.len() + self.candidates.len();
-        let bytes = runs * (Runs::BYTES_EACH + self.run_heap)
+        let bytes = self.runs.len() * self.run_bytes
+            + self.buckets.len() * Buckets::BYTES_EACH
             + self.trails.len() * size_of::<Link>()
             + self.sightings.len() * Sightings::BYTES_EACH
-            + self.episodes.len() * Episodes::BYTES_EACH;
-        Usage { runs, bytes }
+            + self.postponed.len() * Postponed::BYTES_EACH;
+        Usage { runs: self.runs.len() - self.due.len(), bytes }
     }
 
     #[inline]
@@ -211,8 +223,8 @@ impl Shard {
     ) -> Result<(), Stop> {
         if context.limits.check(elsewhere + self.usage(), String::new).is_err() {
             self.sweep(context.program, position, now);
+            context.limits.check(elsewhere + self.usage(), || self.busiest_key(context.program))?;
         }
-        context.limits.check(elsewhere + self.usage(), || self.busiest_key(context.program))?;
         self.check_due(context)
     }
 
@@ -222,7 +234,8 @@ impl Shard {
         if self.due.len() <= limit {
             return Ok(());
         }
-        let (count, run) = busiest(self.due.iter().map(|finished| &finished.run)).unzip();
+        let (count, run) =
+            busiest(self.due.iter().map(|finished| self.runs.get(finished.run))).unzip();
         match run {
             Some(run) if count > Some(limit) => {
                 Err(Stop::Matches { limit, key: run.describe_key(context.program) })
@@ -232,28 +245,28 @@ impl Shard {
     }
 
     pub fn busiest_key(&self, program: &Program) -> String {
-        let runs = self
-            .runs
-            .iter()
-            .map(|(_, run)| run)
-            .chain(self.candidates.iter().map(|(_, candidate)| &candidate.run));
+        let runs = self.runs.iter().map(|(_, run)| run);
         busiest(runs).map_or(" in remembered events".into(), |(_, run)| run.describe_key(program))
     }
 
     /// The state and the values of each run that is open, or waits for an absence.
     pub fn open_runs(&self, now: Time) -> impl Iterator<Item = (usize, &Row)> {
-        let open = self.runs.iter().map(|(_, run)| run).filter(move |run| run.deadline >= now);
+        let open = self
+            .runs
+            .iter()
+            .map(|(_, run)| run)
+            .filter(move |run| run.is_open && run.deadline >= now);
         let waiting = self
             .candidates
             .iter()
             .filter(|(_, candidate)| candidate.is_undecided())
-            .map(|(_, candidate)| &candidate.run);
-        open.chain(waiting).map(|run| (run.state as usize, run.values.as_slice()))
+            .map(|(_, candidate)| self.runs.get(candidate.run));
+        open.chain(waiting).map(|run| (run.state as usize, run.values))
     }
 }
 
 /// One run of the key that has the most, and how many that is.
-fn busiest<'a>(runs: impl Iterator<Item = &'a Run>) -> Option<(usize, &'a Run)> {
+fn busiest<'a>(runs: impl Iterator<Item = Run<'a>>) -> Option<(usize, Run<'a>)> {
     let mut counts = HashMap::new();
     runs.for_each(|run| counts.entry(run.route).or_insert((0, run)).0 += 1);
     counts.into_values().max_by_key(|&(count, run)| (count, run.route))

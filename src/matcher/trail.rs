@@ -1,5 +1,6 @@
 //! The events that runs have taken, as lists from the last to the first that forks share.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -35,13 +36,17 @@ pub(super) struct Link {
     pub before: Id,
     /// The latest link before this one whose move crossed a negation.
     pub gap: Id,
-    /// The runs and links that point here.
-    pub owners: u32,
+    /// The runs and links that point here. It is never zero, so the slab needs no tag.
+    pub owners: NonZeroU32,
     pub by_move: u32,
     pub position: u64,
     pub interval: Interval,
     pub digest: u64,
     pub event: Option<Arc<Event>>,
+}
+
+impl Link {
+    pub const ONE_OWNER: NonZeroU32 = NonZeroU32::MIN;
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,6 +55,7 @@ pub(super) struct Trails {
 }
 
 impl Trails {
+    #[inline]
     pub fn len(&self) -> usize {
         self.links.len()
     }
@@ -68,15 +74,17 @@ impl Trails {
     #[inline]
     pub fn share(&mut self, id: Id) {
         if let Some(index) = id.get() {
-            self.links[index].owners += 1;
+            let link = &mut self.links[index];
+            link.owners = link.owners.saturating_add(1);
         }
     }
 
     #[inline]
     pub fn release(&mut self, mut id: Id) {
         while let Some(index) = id.get() {
-            self.links[index].owners -= 1;
-            if self.links[index].owners > 0 {
+            let link = &mut self.links[index];
+            if let Some(others) = NonZeroU32::new(link.owners.get() - 1) {
+                link.owners = others;
                 return;
             }
             id = self.links.remove(index).before;

@@ -19,8 +19,8 @@ pub(super) fn map<I: 'static, R: Send + 'static>(
     peers: usize,
     work: impl Fn(I) -> R + Send + Sync + 'static,
 ) -> Items<R> {
-    if rayon::current_thread_index().is_some() {
-        // A thread of the pool that waited for the pool might wait for itself.
+    // One thread means this one. And a thread of the pool that waited for it might wait for itself.
+    if rayon::current_num_threads() == 1 || rayon::current_thread_index().is_some() {
         return Box::new(items.map(work));
     }
     let (queue, results) = mpsc::channel();

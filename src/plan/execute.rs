@@ -132,7 +132,7 @@ fn unify(argument: &Argument, term: &Term, row: &mut Row, next: &mut Emit<'_>) -
 
 fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
     match operation {
-        Operation::Triple { graph, pattern } => probe(dataset.graphs[*graph], pattern, row, next),
+        Operation::Triple { .. } | Operation::Filter(..) => run(std::slice::from_ref(operation), dataset, row, next),
         Operation::Path { graph, subject, path, object, free } => {
             let ends = [subject, object].map(|end| end.get(row).cloned());
             path.pairs(dataset.graphs[*graph], ends, *free, &mut |from, to| {
@@ -145,8 +145,6 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
                 None => MORE,
             }
         }
-        Operation::Filter(condition, _) if condition.test(dataset, row) == Some(true) => next(row),
-        Operation::Filter(..) => MORE,
         Operation::Bind(slot, expression) => {
             let value = expression.term(dataset, row);
             join([(*slot, value.as_ref())], row, next)

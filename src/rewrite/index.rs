@@ -6,8 +6,9 @@ use spargebra::algebra::Expression;
 
 use super::automaton::{Automaton, START, Steps};
 use super::layout::Layout;
+use super::roles::subject;
 use super::step::StepCompiler;
-use super::{Class, Equality, Guard, Lookup, Negated, Step};
+use super::{Class, Equality, Guard, Lookup, Negated, Rank, Reach, Step, threshold};
 
 /// The classes, and the class of each state. Also tells each step where to look.
 ///
@@ -21,7 +22,7 @@ pub(super) fn classes(
     single: bool,
 ) -> (Vec<Class>, Vec<usize>) {
     let taken = automaton.must_have_taken();
-    let mut classes = vec![Class { equalities: Vec::new() }];
+    let mut classes = vec![Class { equalities: Vec::new(), rank: None }];
     let mut class_of = vec![0; automaton.states.len()];
     let mut known = HashMap::new();
 
@@ -42,12 +43,18 @@ pub(super) fn classes(
                 .map(|&(equality, _)| equality)
                 .filter(offered_by_all)
                 .collect();
+            // In an AND, a condition may wait for a sibling.
+            let thresholds =
+                |step: usize| thresholds(&compilers[step], layout).filter(|_| pending.is_empty());
+            let rank = awaited.iter().flat_map(thresholds).map(|(rank, _)| rank).next();
             for (step, offer) in awaited.iter().zip(&offers) {
                 let columns =
                     common.iter().filter_map(|equality| column(offer, equality)).collect();
-                steps[step].lookups.push(Lookup { class: classes.len(), columns });
+                let reach =
+                    thresholds(step).find_map(|(own, reach)| (Some(own) == rank).then_some(reach));
+                steps[step].lookups.push(Lookup { class: classes.len(), columns, reach });
             }
-            classes.push(Class { equalities: common });
+            classes.push(Class { equalities: common, rank });
             classes.len() - 1
         });
     }
@@ -60,8 +67,8 @@ pub(super) fn classes(
         let (equalities, columns) =
             equalities(&compilers[step], in_every_match, layout).into_iter().unzip();
         steps[step].negated =
-            Some(Negated { guard, lookup: Lookup { class: classes.len(), columns } });
-        classes.push(Class { equalities });
+            Some(Negated { guard, lookup: Lookup { class: classes.len(), columns, reach: None } });
+        classes.push(Class { equalities, rank: None });
     }
     (classes, class_of)
 }
@@ -97,4 +104,16 @@ fn equalities(step: &StepCompiler<'_>, taken: Steps, layout: &Layout) -> Vec<(Eq
         pair(own, theirs, matches!(condition, Expression::Equal(..)))
     });
     joins.chain(compared).collect()
+}
+
+/// The step's conditions that compare a column with a value of the run.
+fn thresholds(step: &StepCompiler<'_>, layout: &Layout) -> impl Iterator<Item = (Rank, Reach)> {
+    let inputs = step.roles.inputs(step.id);
+    step.split.conditions.iter().filter_map(move |condition| {
+        let slot = |variable: &Variable| {
+            let is_the_runs = inputs.contains(variable) && step.column(variable).is_none();
+            layout.find(&subject(variable)).filter(|_| is_the_runs)
+        };
+        threshold::of(condition, |variable| step.column(variable), slot)
+    })
 }

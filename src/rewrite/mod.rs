@@ -10,10 +10,12 @@ mod head;
 mod index;
 mod layout;
 mod planner;
+mod postponing;
 mod program;
 mod roles;
 mod split;
 mod step;
+mod threshold;
 mod window;
 
 use std::sync::Arc;
@@ -23,9 +25,11 @@ use hashbrown::HashMap;
 use self::automaton::Automaton;
 use self::layout::Layout;
 pub use self::planner::Planner;
+pub use self::postponing::Postponing;
 pub use self::program::*;
 use self::roles::Roles;
 use self::step::StepCompiler;
+pub use self::threshold::{Rank, Reach};
 pub use self::window::*;
 use crate::language::syntax::{Limit, Pattern, Query, Report, Strategy};
 use crate::language::{Diagnostic, Result};
@@ -86,7 +90,9 @@ pub fn rewrite(
     let longest_window = clauses.streams.iter().filter_map(|stream| stream.window).max();
     let reads_archive = projection.0.plan.reads(ARCHIVE).next().is_some();
     let mut program = Program {
-        has_episodes: false,
+        postponing: Postponing::Never,
+        first_steps: automaton.awaited(automaton::START),
+        has_negations: !roles.negated.is_empty(),
         shape: Arc::new(shape),
         reads_archive,
         is_ambiguous: automaton.is_ambiguous(),
@@ -115,8 +121,15 @@ pub fn rewrite(
         class_of,
         projection,
     };
-    program.has_episodes =
-        program.moves_in_step() && clauses.streams.iter().all(|stream| stream.window.is_none());
+    program.postponing = Postponing::of(&program, longest_window.is_some());
+    if program.postponing == Postponing::InStep {
+        // Runs in step have one rank, and must all be offered each event.
+        program
+            .steps
+            .iter_mut()
+            .flat_map(|step| &mut step.lookups)
+            .for_each(|lookup| lookup.reach = None);
+    }
     let intake = Intake {
         needs_name: (0..subqueries.len()).map(|step| program.needs_name(step)).collect(),
         subqueries,

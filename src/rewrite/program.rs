@@ -5,7 +5,8 @@ use std::sync::Arc;
 use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 
-use super::automaton::Automaton;
+use super::automaton::{Automaton, Steps};
+use super::{Postponing, Rank, Reach};
 use crate::language::syntax::Strategy;
 use crate::model::{Duration, Term};
 use crate::plan::{Aggregate, Plan, Row, Slot};
@@ -50,13 +51,15 @@ pub struct SubQuery {
 pub struct Program {
     pub shape: Arc<Shape>,
     pub automaton: Automaton,
+    /// The steps that can start a run.
+    pub first_steps: Steps,
+    pub has_negations: bool,
     pub is_ambiguous: bool,
     pub reads_archive: bool,
     pub strategy: Strategy,
     pub reports_each: bool,
     pub skips: bool,
-    /// See [`Self::moves_in_step`].
-    pub has_episodes: bool,
+    pub postponing: Postponing,
     pub within: Within,
     pub within_events: Option<u32>,
     /// Whether every event of a partition affects all its runs, as under `STRICT`.
@@ -169,6 +172,8 @@ pub enum Origin {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Class {
     pub equalities: Vec<Equality>,
+    /// What orders the runs that are filed together.
+    pub rank: Option<Rank>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,6 +188,8 @@ pub struct Equality {
 pub struct Lookup {
     pub class: usize,
     pub columns: Vec<usize>,
+    /// The other side of the class's rank, if this step has it.
+    pub reach: Option<Reach>,
 }
 
 impl Program {
@@ -214,41 +221,6 @@ impl Program {
         let by_guards = self.guards().flat_map(|guard| guard.plan.reads(KNOWLEDGE));
         by_guards
             .chain(of_knowledge.flat_map(|plan| plan.reads(EVENT).chain(plan.reads(KNOWLEDGE))))
-    }
-
-    /// Whether the sequence is one step repeated without end, under `SKIP`, and two runs of a key
-    /// that have taken the same event are sure to take the same events after it.
-    pub(super) fn moves_in_step(&self) -> bool {
-        let ([step], automaton) = (&self.steps[..], &self.automaton) else { return false };
-        let is_renewed = |slot: Slot| {
-            slot < self.routing
-                || self
-                    .attempts
-                    .iter()
-                    .all(|attempt| attempt.exports.iter().any(|export| export.slot == slot))
-        };
-        let is_alike = |origin: &Origin| match *origin {
-            Origin::Run(slot) | Origin::Joined(slot, _) => is_renewed(slot),
-            Origin::Returned(_) | Origin::Start(_) => false,
-            Origin::Column(_) | Origin::End | Origin::Name => true,
-        };
-        let is_plain = step.negated.is_none()
-            && self.activation.is_none()
-            && self.within_events.is_none()
-            && self.key.len() == self.routing;
-        self.skips
-            && !self.reports_each
-            && is_plain
-            && automaton.states.iter().all(|state| state.moves.len() == 1)
-            && automaton
-                .moves
-                .iter()
-                .enumerate()
-                .any(|(id, each)| automaton.states[each.to].moves == [id])
-            && self.classes.iter().all(|class| class.equalities.is_empty())
-            && self.guards().all(|guard| {
-                guard.inputs.iter().all(is_alike) && guard.plan.reads(KNOWLEDGE).next().is_none()
-            })
     }
 
     pub(super) fn needs_name(&self, step: usize) -> bool {

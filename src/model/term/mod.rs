@@ -133,9 +133,7 @@ impl Term {
                 match kind {
                     Kind::Iri => View::Iri(text),
                     Kind::Blank => View::Blank(text),
-                    Kind::String => {
-                        View::Typed { value: text.into(), datatype: Xsd::String.iri() }
-                    }
+                    Kind::String => View::Typed { value: text.into(), datatype: Xsd::String.iri() },
                     Kind::Xsd(datatype) => {
                         View::Typed { value: text.into(), datatype: datatype.iri() }
                     }
@@ -150,9 +148,7 @@ impl Term {
                 }
             }
             Repr::Boolean(value) => spelled(Xsd::Boolean, value.to_string()),
-            Repr::Integer(value) => {
-                spelled(Xsd::Integer, itoa::Buffer::new().format(value).into())
-            }
+            Repr::Integer(value) => spelled(Xsd::Integer, itoa::Buffer::new().format(value).into()),
             Repr::Decimal { digits, decimals } => {
                 spelled(Xsd::Decimal, inline::spell_decimal(digits, decimals))
             }

@@ -184,7 +184,9 @@ fn pointer<T>(body: u64) -> *const T {
 /// `body` must be that of a text that is still alive.
 #[inline(always)]
 unsafe fn lend(body: u64) -> ManuallyDrop<ArcStr> {
-    ManuallyDrop::new(unsafe { ArcStr::from_raw(NonNull::new_unchecked(pointer::<()>(body).cast_mut())) })
+    ManuallyDrop::new(unsafe {
+        ArcStr::from_raw(NonNull::new_unchecked(pointer::<()>(body).cast_mut()))
+    })
 }
 
 /// # Safety
@@ -233,7 +235,8 @@ impl PartialEq for Packed {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.head.get() ^ other.head.get() <= COUNTED
-            && (self.body == other.body || self.form() >= form::TRIPLE && self.points_to_equal(other))
+            && (self.body == other.body
+                || self.form() >= form::TRIPLE && self.points_to_equal(other))
     }
 }
 

@@ -16,8 +16,9 @@ impl Steps {
         Self(1 << step)
     }
 
+    #[inline]
     pub fn contains(self, step: StepId) -> bool {
-        self.meets(Self::only(step))
+        self.0.unbounded_shr(step as u32) & 1 == 1
     }
 
     pub fn meets(self, other: Self) -> bool {

@@ -51,6 +51,8 @@ pub enum Variable {
 pub enum Guard {
     /// The step's value is at least this.
     AtLeast(i64),
+    /// Twice the step's value, less another's, is more than a margin.
+    Exceeds(Variable, i64),
     /// The step's value is at least its `PREV`.
     Rises,
     /// The step's value differs from another step's variable.
@@ -129,6 +131,7 @@ impl Guard {
     pub fn other(self) -> Option<usize> {
         match self {
             Self::Differs(Variable::Value(other) | Variable::Sum(other))
+            | Self::Exceeds(Variable::Value(other) | Variable::Sum(other), _)
             | Self::AtMost(Variable::Value(other) | Variable::Sum(other))
             | Self::Near { other, .. } => Some(other),
             _ => None,
@@ -186,7 +189,9 @@ impl Pattern {
     pub fn shared(&self) -> BTreeSet<Variable> {
         let guards = self.defined().into_iter().flat_map(|step| &self.steps[step].guards);
         let guarded = guards.filter_map(|guard| match guard {
-            Guard::Differs(variable) | Guard::AtMost(variable) => Some(*variable),
+            Guard::Differs(variable) | Guard::Exceeds(variable, _) | Guard::AtMost(variable) => {
+                Some(*variable)
+            }
             _ => None,
         });
         let in_tail = self.tail.map(|(step, _)| Variable::Value(step));

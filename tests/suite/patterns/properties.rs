@@ -183,6 +183,12 @@ proptest! {
     fn episodes_match_as_the_reference_does(case in cases(random::episode(), random::stream(1..20, 2))) {
         case.check()?;
     }
+
+    /// These have their runs ranked, and their starts postponed.
+    #[test]
+    fn crowds_match_as_the_reference_does(case in cases(random::crowd(), random::stream(10..50, 2))) {
+        case.check()?;
+    }
 }
 
 proptest! {

@@ -87,6 +87,7 @@ fn step() -> impl Strategy<Value = Step> {
         (1..3_i64).prop_map(Guard::AtLeast),
         Just(Guard::Rises),
         variable.clone().prop_map(Guard::Differs),
+        (variable.clone(), 0..5_i64).prop_map(|(other, margin)| Guard::Exceeds(other, margin)),
         variable.prop_map(Guard::AtMost),
         (other(), 0..6_i64).prop_map(|(other, seconds)| Guard::Near { other, seconds }),
     ];
@@ -141,6 +142,16 @@ pub fn episode() -> impl Strategy<Value = Pattern> {
     })
 }
 
+/// A repetition between two steps, in which many runs of a key are open at once.
+pub fn crowd() -> impl Strategy<Value = Pattern> {
+    (pattern(), 0..3_u32, chance(0.8), 8..40_i64).prop_map(|(mut pattern, min, skips, within)| {
+        let repeated = Item::Repeat { item: Box::new(Item::Step(1)), min, max: None };
+        let sequence = Item::Seq(vec![Item::Step(0), repeated, Item::Step(2)]);
+        (pattern.steps[0].on, pattern.steps[2].kind) = (None, Some(2));
+        mend(Pattern { sequence, skips, within: Some(within), ..pattern })
+    })
+}
+
 /// Takes out what would be an error.
 fn mend(mut pattern: Pattern) -> Pattern {
     let is_counted = pattern.selection == Selection::Strict || pattern.within_events.is_some();
@@ -161,11 +172,12 @@ fn mend(mut pattern: Pattern) -> Pattern {
         step.guards.retain(|guard| match (guard, guard.other()) {
             (Guard::Rises, _) => order.repeated.contains(&index),
             (_, None) => true,
-            (Guard::Differs(Variable::Sum(_)) | Guard::AtMost(Variable::Sum(_)), Some(other))
-                if !returns[other] || is_sibling(other) =>
-            {
-                false
-            }
+            (
+                Guard::Differs(Variable::Sum(_))
+                | Guard::Exceeds(Variable::Sum(_), _)
+                | Guard::AtMost(Variable::Sum(_)),
+                Some(other),
+            ) if !returns[other] || is_sibling(other) => false,
             (_, Some(other)) if index >= POSITIVE => positive.contains(&other),
             (_, Some(other)) if is_sibling(other) => is_once(index) && is_once(other),
             (_, Some(other)) => order.earlier.get(&index).is_some_and(|it| it.contains(&other)),

@@ -230,6 +230,9 @@ impl Reference<'_> {
             |step| taken.iter().filter(move |(_, by)| *by == step).map(|(at, _)| &self.events[*at]);
         match guard {
             Guard::AtLeast(least) => values[&own] >= *least,
+            Guard::Exceeds(other, margin) => {
+                values.get(other).is_some_and(|it| 2 * values[&own] - it > *margin)
+            }
             Guard::Rises => run.values.get(&own).is_none_or(|before| values[&own] >= *before),
             Guard::Differs(other) => values.get(other).is_some_and(|it| values[&own] != *it),
             Guard::AtMost(other) => values.get(other).is_none_or(|it| values[&own] <= *it),

@@ -119,6 +119,9 @@ impl Pattern {
         for guard in &step.guards {
             match guard {
                 Guard::AtLeast(least) => write!(f, " FILTER({value} >= {least})"),
+                Guard::Exceeds(other, margin) => {
+                    write!(f, " FILTER(2 * {value} - {other} > {margin})")
+                }
                 Guard::Rises => write!(f, " FILTER({value} >= PREV({value}))"),
                 Guard::Differs(other) => write!(f, " FILTER({value} != {other})"),
                 Guard::AtMost(other) => write!(f, " FILTER(!BOUND({other}) || {value} <= {other})"),
