@@ -24,7 +24,7 @@ impl Default for Limits {
     }
 }
 
-/// Why a query was stopped. A `key` is written for a message, like ` for ?sensor = <s1>`.
+/// Why a query was stopped. A `key` is written for a message, like ` for ?sensor = :s1`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the messages say what the fields are")]
 pub enum Stop {

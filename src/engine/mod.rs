@@ -187,7 +187,9 @@ impl Engine {
             self.pending.last().map_or(self.clock, |last| Phase::Events.at(last.interval.end));
         check_order(reached, event.interval.end)?;
         self.pending.push(event);
-        if self.pending.len() == BATCH || self.pending.len() == BATCH_ALONE && rayon::current_num_threads() == 1 {
+        if self.pending.len() == BATCH
+            || self.pending.len() == BATCH_ALONE && rayon::current_num_threads() == 1
+        {
             self.flush();
         }
         Ok(())

@@ -132,7 +132,9 @@ fn unify(argument: &Argument, term: &Term, row: &mut Row, next: &mut Emit<'_>) -
 
 fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
     match operation {
-        Operation::Triple { .. } | Operation::Filter(..) => run(std::slice::from_ref(operation), dataset, row, next),
+        Operation::Triple { .. } | Operation::Filter(..) => {
+            run(std::slice::from_ref(operation), dataset, row, next)
+        }
         Operation::Path { graph, subject, path, object, free } => {
             let ends = [subject, object].map(|end| end.get(row).cloned());
             path.pairs(dataset.graphs[*graph], ends, *free, &mut |from, to| {
