@@ -6,6 +6,9 @@
 pub mod archive;
 mod engine;
 pub mod enrich;
+#[cfg(feature = "fetch")]
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
+mod fetch;
 mod language;
 mod limits;
 mod matcher;

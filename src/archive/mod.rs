@@ -48,5 +48,7 @@ pub use run::{
 };
 pub use segment::Span;
 pub use snapshot::Snapshot;
+#[cfg(feature = "server")]
+pub(crate) use sparql::Budget;
 pub use sparql::{Answer, Form, Limits, Past, Query, QueryError, Statistics};
 pub use writer::{Archive, Pruned, Retention, Summarised, SummaryRule};

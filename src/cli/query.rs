@@ -1,15 +1,14 @@
 //! `fyke query`: SPARQL over an archive.
 
 use std::io::{self, Read};
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use bytesize::ByteSize;
-use fyke::archive::{Answer, Form, Limits, Query, QueryError, Snapshot};
+use fyke::archive::{Form, Limits, Query, QueryError, Snapshot};
 use fyke::model::Duration;
-use fyke::output::{Format, Writer, write_boolean};
+use fyke::output::Format;
 use fyke::{Functions, QueryText};
 use miette::{IntoDiagnostic, WrapErr, miette};
 
@@ -50,36 +49,9 @@ impl Ask {
             time: std::time::Duration::from_micros(self.timeout.0.unsigned_abs()),
         };
         let failed = |error| self.output.error(error);
-        let (sink, prefixes) = (self.output.sink()?, query.prefixes());
-        let (mut writer, sink) = match query.form() {
-            Form::Select(columns) => (
-                Some(
-                    Writer::for_rows(sink, self.format(&query), columns, prefixes)
-                        .map_err(failed)?,
-                ),
-                None,
-            ),
-            Form::Graph => (
-                Some(Writer::for_triples(sink, self.format(&query), prefixes).map_err(failed)?),
-                None,
-            ),
-            Form::Ask => (None, Some(sink)),
-        };
-        let (mut written, mut holds) = (Ok(()), false);
-        let statistics = query.run(&snapshot, limits, |answer| {
-            match (answer, &mut writer) {
-                (Answer::Row(row), Some(writer)) => written = writer.write_row(row),
-                (Answer::Triples(triples), Some(writer)) => written = writer.write_triples(triples),
-                (answer, _) => holds = matches!(answer, Answer::Boolean(true)),
-            }
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        written.map_err(failed)?;
-        let statistics = statistics.map_err(explained)?;
-        let answered = sink.map(|sink| write_boolean(sink, self.format(&query), holds));
-        for sink in answered.into_iter().chain(writer.map(Writer::finish)) {
-            sink.and_then(|sink| sink.finish()).map_err(failed)?;
-        }
+        let written = query.write(&snapshot, limits, self.format(&query), self.output.sink()?);
+        let (sink, statistics) = written.map_err(failed)?.map_err(explained)?;
+        sink.finish().map_err(failed)?;
         if self.stats {
             let (read, all) = (statistics.blocks_read, statistics.blocks);
             eprintln!("read {read} of {all} blocks in {:.1?}", started.elapsed());

@@ -23,7 +23,7 @@ pub struct Serve {
     /// Where to listen; an address other than loopback needs tokens in --config
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7878")]
     listen: SocketAddr,
-    /// A TOML file with tokens, TLS and host names
+    /// A TOML file with tokens, TLS, host names and connectors
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// What to archive
@@ -47,7 +47,7 @@ pub struct Serve {
     /// The largest body of a request
     #[arg(long, value_name = "SIZE", default_value = "32MiB", help_heading = "Limits")]
     max_body: ByteSize,
-    /// Stop a SPARQL query or update after this long
+    /// Stop a SPARQL query or update, a change of rules or a run over the archive after this long
     #[arg(long, value_name = "DURATION", default_value = "1m", help_heading = "Limits")]
     timeout: Duration,
     #[command(flatten)]

@@ -18,6 +18,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 pub mod variables;
+mod watched;
 
 use std::ops::ControlFlow;
 
@@ -32,6 +33,7 @@ pub use self::inspect::Obstacle;
 use self::operation::Operation;
 pub use self::source::{Dataset, Source, Triples};
 pub use self::template::{Template, constants};
+pub(crate) use self::watched::{Watch, Watched};
 use crate::model::Term;
 
 /// The index of a variable in a row.

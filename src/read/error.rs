@@ -20,9 +20,9 @@ pub enum ReadError {
         /// What the system said.
         cause: io::Error,
     },
-    /// The input is a URL.
+    /// The input is a URL that cannot be fetched.
     #[error(
-        "cannot read {0}: URLs are not fetched; pipe it in, as in `curl URL | fyke … --input -`"
+        "cannot read {0}: such a URL is not fetched; pipe it in, as in `curl URL | fyke … --input -`"
     )]
     Url(String),
     /// The file as a whole is not of a kind that holds events.

@@ -26,6 +26,8 @@ pub use self::format::{Format, UnknownFormat};
 pub use self::rejects::RejectWriter;
 pub use self::source::{Input, Progress};
 pub use self::syntax::Contexts;
+#[cfg(feature = "server")]
+pub(crate) use self::syntax::frames::Framer;
 pub use self::table::{DecimalMark, Mapping, MappingError};
 
 /// How to read inputs. The defaults need no knowledge of them.

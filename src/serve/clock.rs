@@ -58,13 +58,20 @@ impl Clock {
     pub fn observe(&mut self, end: Time, now: Time, timing: &Timing) -> bool {
         let end = if timing.is_simulated { end } else { end.min(now) };
         if let Some(earlier) = self.leap.take().filter(|_| self.is_leap(end, timing)) {
-            self.believe(earlier.min(end), timing);
+            self.latest = self.latest.max(Some(earlier.min(end)));
         }
         match self.is_leap(end, timing) {
             true => self.leap = Some(end),
-            false => self.believe(end, timing),
+            false => self.latest = self.latest.max(Some(end)),
         }
         self.leap.is_none()
+    }
+
+    /// Follows the latest event, but none that ends after `ceiling`.
+    pub fn follow(&mut self, ceiling: Time, timing: &Timing) {
+        if let Some(latest) = self.latest {
+            self.watermark = self.watermark.max(latest.min(ceiling) - timing.max_delay);
+        }
     }
 
     /// Moves on after a silence, from the latest event at the pace of the wall clock.
@@ -89,11 +96,6 @@ impl Clock {
 
     fn is_leap(&self, end: Time, timing: &Timing) -> bool {
         self.latest.is_some_and(|latest| end > latest.max(self.watermark) + timing.max_leap)
-    }
-
-    fn believe(&mut self, end: Time, timing: &Timing) {
-        self.latest = self.latest.max(Some(end));
-        self.watermark = self.watermark.max(end - timing.max_delay);
     }
 }
 
@@ -158,6 +160,7 @@ mod tests {
     fn after(ends: &[i64], now: i64) -> Clock {
         let mut clock = Clock::default();
         ends.iter().for_each(|&end| _ = clock.observe(second(end), second(now), &TIMING));
+        clock.follow(Time::MAX, &TIMING);
         clock
     }
 

@@ -1,16 +1,18 @@
-//! The configuration file: who may connect, and how.
+//! The configuration file: who may connect and how, and the connectors.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::connect::{self, Secret, Sink, Source};
 use crate::model::Term;
 
 /// A shorter secret could be guessed.
 const SHORTEST_SECRET: usize = 16;
 
-/// Tokens, TLS and host names. The default lets in anyone on the same machine, and nobody else.
+/// Tokens, TLS, host names and connectors. The default lets in anyone on the same machine, and nobody else.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -21,12 +23,16 @@ pub struct Config {
     pub(super) hosts: Vec<String>,
     /// Whether something else, such as a proxy, keeps tokens from being overheard.
     plain_http: bool,
+    #[serde(rename = "source")]
+    pub(super) sources: BTreeMap<String, Source>,
+    #[serde(rename = "sink")]
+    pub(super) sinks: BTreeMap<String, Sink>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Token {
-    pub secret: String,
+    pub secret: Secret,
     scopes: Vec<Scope>,
     streams: Option<Vec<String>>,
 }
@@ -89,7 +95,10 @@ impl Config {
             let wrong = |reason| ConfigError::file(path, format!("token {number} {reason}"));
             token.check().map_err(wrong)?;
         }
-        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
+        let folder = path.parent().unwrap_or(path);
+        connect::prepare(&mut config.sources, &mut config.sinks, folder)
+            .map_err(|reason| ConfigError::file(path, reason))?;
+        if let Some(tls) = &mut config.tls {
             *tls = Tls { certificate: folder.join(&tls.certificate), key: folder.join(&tls.key) };
         }
         Ok(config)
@@ -117,7 +126,7 @@ impl Token {
 
     fn check(&self) -> Result<(), String> {
         let is_bad = |iri: &&String| oxiri::Iri::parse(iri.as_str()).is_err();
-        if self.secret.len() < SHORTEST_SECRET {
+        if self.secret.expose().len() < SHORTEST_SECRET {
             Err(format!(
                 "needs a secret of at least {SHORTEST_SECRET} characters; `openssl rand -hex 32` makes one"
             ))

@@ -1,14 +1,19 @@
 //! The server: one engine and one archive behind HTTP, for good.
 //!
-//! One thread, the `node`, owns both. The `http` handlers parse requests in parallel and hand it
+//! One thread, the `node`, owns both. The `http` handlers and the connectors parse in parallel and hand it
 //! events or calls. It commits each group of requests in one transaction with the matches that they
 //! led to, and only then answers them and tells the readers of results.
 
 mod clock;
 mod config;
+mod connect;
 mod example;
+mod follow;
 mod http;
+mod intake;
+mod limit;
 mod node;
+mod pace;
 mod refusal;
 mod update;
 
@@ -33,7 +38,7 @@ pub struct Options {
     pub folder: PathBuf,
     /// Where to listen.
     pub listen: SocketAddr,
-    /// Who may connect, and how.
+    /// Who may connect and how, and the connectors.
     pub config: Config,
     /// The knowledge and rules to which those that come over HTTP are added.
     pub knowledge: KnowledgeBuilder,
@@ -49,7 +54,7 @@ pub struct Options {
     pub mappings: Vec<(Term, Mapping)>,
     /// The largest body of a request, in bytes.
     pub max_body: u32,
-    /// What a SPARQL query or update may use.
+    /// What a SPARQL query or update, a change of rules or a run over the archive may use.
     pub sparql: archive::Limits,
     /// Whether to add the example's queries and play its stream.
     pub plays_example: bool,
@@ -103,8 +108,8 @@ pub fn run(options: Options) -> Result<(), ServeError> {
         }
         listener.serve(options, node.clone()).await
     });
-    node.stop();
     runtime.shutdown_background();
+    node.stop();
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     served
 }

@@ -10,7 +10,8 @@ use crate::Diagnostic;
 use crate::archive::{ArchiveError, QueryError, RunError};
 use crate::enrich::KnowledgeError;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", self.message())]
 pub(super) struct Refusal {
     pub status: StatusCode,
     /// An object with `error`, and where they are known `line`, `column`, `length` and `help`.
@@ -24,6 +25,10 @@ impl Refusal {
 
     pub fn bad(message: impl Display) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn failed(error: impl Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
     }
 
     pub fn missing(what: &str, name: &str) -> Self {

@@ -1,8 +1,6 @@
 //! SPARQL Update, as triples to delete from the knowledge and to insert into it.
 
 use std::borrow::Cow;
-use std::cell::Cell;
-use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use indexmap::IndexMap;
@@ -13,12 +11,13 @@ use spargebra::term::{
     GraphName, GraphNamePattern, GroundTermPattern, GroundTriplePattern, TermPattern, TriplePattern,
 };
 
+use super::limit::Limit;
 use super::node::now;
 use super::refusal::Refusal;
 use crate::enrich::Knowledge;
 use crate::model::vocab::fyke::KNOWLEDGE;
-use crate::model::{Graph, Selector, Term, Triple};
-use crate::plan::{Dataset, Flow, Functions, MORE, Plan, STOP, Scope, Source, Template, Triples};
+use crate::model::{Term, Triple};
+use crate::plan::{Dataset, Functions, Plan, STOP, Scope, Source, Template, Watched};
 
 /// The most triples that one update may delete and insert.
 const MOST_TRIPLES: usize = 5_000_000;
@@ -44,9 +43,9 @@ impl Update {
     pub fn evaluate(
         &self,
         knowledge: &Knowledge,
-        limit: Duration,
+        limit: &Limit,
     ) -> Result<[Vec<Triple>; 2], Refusal> {
-        let (mut graph, began) = (Cow::Borrowed(knowledge.graph()), Instant::now());
+        let mut graph = Cow::Borrowed(knowledge.graph());
         let mut holds = IndexMap::<Triple, bool>::new();
         for (index, change) in self.0.iter().enumerate() {
             let [deleted, inserted] = match change {
@@ -54,8 +53,8 @@ impl Update {
                     [knowledge.asserted().chain(holds.keys()).cloned().collect(), vec![]]
                 }
                 Change::Modify { delete, insert, pattern } => {
-                    let graph = Timed { graph: &graph, began, limit, steps: Cell::new(0) };
-                    graph.fill([delete, insert], pattern, &format!("u{}o{index}", now().0))?
+                    let scope = format!("u{}o{index}", now().0);
+                    fill([delete, insert], pattern, Source::Graph(&graph), &scope, limit)?
                 }
             };
             if index + 1 < self.0.len() {
@@ -147,61 +146,34 @@ fn lift(GroundTriplePattern { subject, predicate, object }: GroundTriplePattern)
     TriplePattern { subject: term(subject), predicate, object: term(object) }
 }
 
-/// A graph that stops those who read it at a time limit.
-struct Timed<'a> {
-    graph: &'a Graph,
-    began: Instant,
-    limit: Duration,
-    steps: Cell<u32>,
-}
-
-impl Timed<'_> {
-    /// The triples that two templates give for a pattern's solutions. Blank nodes start with `scope`.
-    fn fill(
-        &self,
-        templates: [&[TriplePattern]; 2],
-        pattern: &GraphPattern,
-        scope: &str,
-    ) -> Result<[Vec<Triple>; 2], Refusal> {
-        let (functions, names) = (Functions::default(), [KNOWLEDGE.clone()]);
-        let plan = Plan::compile(pattern, Scope { graphs: &names, ..Scope::new(&functions) });
-        let plan = plan.map_err(Refusal::bad)?;
-        let slot = |variable: &Variable| plan.slot(variable);
-        let templates = templates.map(|patterns| Template::compile(patterns, slot));
-        let (mut triples, mut solution) = ([Vec::new(), Vec::new()], 0);
-        let flow =
-            plan.run(&Dataset::new(&[Source::Other(self); 2], now()), &mut plan.row(), |row| {
-                solution += 1;
-                let label = |index| Term::blank(&format!("{scope}s{solution}n{index}"));
-                let blanks: Vec<Term> = (0..templates[1].blanks()).map(label).collect();
-                for (template, triples) in templates.iter().zip(&mut triples) {
-                    triples.extend(template.fill(row, &blanks).filter(Triple::is_rdf));
-                }
-                if triples[0].len() + triples[1].len() > MOST_TRIPLES { STOP } else { self.step() }
-            });
-        if flow.is_break() || self.began.elapsed() > self.limit {
-            let limit = self.limit;
-            let message =
-                format!("the update passed its limit of {limit:?} or {MOST_TRIPLES} triples");
-            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
-        }
-        Ok(triples)
+/// The triples that two templates give for a pattern's solutions. Blank nodes start with `scope`.
+fn fill(
+    templates: [&[TriplePattern]; 2],
+    pattern: &GraphPattern,
+    graph: Source<'_>,
+    scope: &str,
+    limit: &Limit,
+) -> Result<[Vec<Triple>; 2], Refusal> {
+    let (functions, names) = (Functions::default(), [KNOWLEDGE.clone()]);
+    let plan = Plan::compile(pattern, Scope { graphs: &names, ..Scope::new(&functions) });
+    let (plan, graph) = (plan.map_err(Refusal::bad)?, Watched(graph, &*limit.watch));
+    let slot = |variable: &Variable| plan.slot(variable);
+    let templates = templates.map(|patterns| Template::compile(patterns, slot));
+    let (mut triples, mut solution) = ([Vec::new(), Vec::new()], 0);
+    let flow =
+        plan.run(&Dataset::new(&[Source::Other(&graph); 2], now()), &mut plan.row(), |row| {
+            solution += 1;
+            let label = |index| Term::blank(&format!("{scope}s{solution}n{index}"));
+            let blanks: Vec<Term> = (0..templates[1].blanks()).map(label).collect();
+            for (template, triples) in templates.iter().zip(&mut triples) {
+                triples.extend(template.fill(row, &blanks).filter(Triple::is_rdf));
+            }
+            if triples[0].len() + triples[1].len() > MOST_TRIPLES { STOP } else { (limit.watch)() }
+        });
+    limit.check()?;
+    if flow.is_break() {
+        let message = format!("the update passed its limit of {MOST_TRIPLES} triples");
+        return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
     }
-
-    fn step(&self) -> Flow {
-        if self.steps.get().is_multiple_of(1024) && self.began.elapsed() > self.limit {
-            return STOP;
-        }
-        self.steps.set(self.steps.get().wrapping_add(1));
-        MORE
-    }
-}
-
-impl Triples for Timed<'_> {
-    fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
-        self.graph.matching(selector).try_for_each(|triple| {
-            self.step()?;
-            each(triple)
-        })
-    }
+    Ok(triples)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 /// The insides of a page's fenced blocks of one language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap();
     let opened =
         text.split(&format!("```{language}\n")).skip(1).map(String::from).collect::<Vec<_>>();

@@ -28,7 +28,7 @@ impl Default for Limits {
 
 /// Plans can only be told to stop, so the reason waits here. Whatever a plan gives after that may
 /// be incomplete, and must not be passed on.
-pub(in crate::archive) struct Budget {
+pub(crate) struct Budget {
     pub(super) limits: Limits,
     started: Instant,
     resident: u64,
@@ -42,7 +42,7 @@ fn resident() -> u64 {
 }
 
 impl Budget {
-    pub(super) fn new(limits: Limits) -> Self {
+    pub(crate) fn new(limits: Limits) -> Self {
         Self {
             limits,
             started: Instant::now(),
@@ -55,7 +55,7 @@ impl Budget {
 
     /// Counts a small piece of work.
     #[inline]
-    pub(super) fn step(&self) -> Flow {
+    pub(crate) fn step(&self) -> Flow {
         // A step that another thread counts at the same moment may be lost, which does no harm.
         let steps = self.steps.load(Relaxed).wrapping_add(1);
         self.steps.store(steps, Relaxed);
@@ -66,7 +66,7 @@ impl Budget {
         }
     }
 
-    pub(super) fn check(&self) -> Flow {
+    pub(crate) fn check(&self) -> Flow {
         if self.has_failed.load(Relaxed) {
             STOP
         } else if self.started.elapsed() > self.limits.time {
@@ -93,7 +93,7 @@ impl Budget {
     }
 
     /// Why the query was stopped, if it was.
-    pub(super) fn outcome(&self) -> Result<(), QueryError> {
+    pub(crate) fn outcome(&self) -> Result<(), QueryError> {
         self.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
     }
 }

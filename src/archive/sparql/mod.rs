@@ -6,6 +6,7 @@ mod history;
 mod planner;
 mod projection;
 mod read;
+mod write;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
@@ -15,6 +16,8 @@ use oxrdf::{NamedNode, Variable};
 use spargebra::algebra::GraphPattern;
 use spargebra::term::TriplePattern;
 
+#[cfg(feature = "server")]
+pub(crate) use self::budget::Budget;
 pub use self::budget::Limits;
 pub use self::history::Past;
 use self::planner::Planner;

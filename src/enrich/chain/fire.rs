@@ -12,7 +12,7 @@ use crate::enrich::clause::{Instance, Solution, Start};
 use crate::enrich::trace::Cause;
 use crate::model::Triple;
 use crate::model::vocab::owl;
-use crate::plan::{MORE, Source};
+use crate::plan::{MORE, Source, Watched};
 
 /// Where the other premises are looked for.
 #[derive(Clone, Copy)]
@@ -63,6 +63,8 @@ impl<S: Store> Chain<'_, S> {
             (Among::Steps, Some(steps)) => Source::Graph(steps),
             _ => self.store.source(),
         };
+        let watched = self.watch.as_deref().map(|watch| Watched(graph, watch));
+        let graph = watched.as_ref().map_or(graph, |watched| Source::Other(watched));
         // Where a nested pattern reads the triple, the solutions that use it are those that are new.
         let (clause, mut old) = (&instance.clause, None);
         if let (Start::Read(index), Some(background)) = (start, self.store.background())

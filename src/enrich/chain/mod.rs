@@ -22,7 +22,7 @@ use super::trace::Trace;
 use super::{Pattern, Problem};
 use crate::model::vocab::owl;
 use crate::model::{Graph, Triple};
-use crate::plan::{MORE, Source};
+use crate::plan::{MORE, Source, Watch};
 
 /// The graph that rules read and add to.
 pub(super) trait Store {
@@ -46,6 +46,7 @@ pub(super) struct Chain<'a, S> {
     /// is a property like any other.
     pub aliases: Option<(&'a Aliases, Aliases)>,
     pub trace: Option<&'a mut Trace>,
+    pub watch: Option<Arc<Watch>>,
     /// How many more conclusions may come of rules that make new terms from their own.
     pub budget: usize,
     pub state: State,

@@ -140,6 +140,7 @@ impl RuleSet {
             specialised: Program::default(),
             aliases,
             trace: None,
+            watch: None,
             budget,
             state: State::default(),
         }
@@ -157,6 +158,7 @@ fn round(
     let (empty, none) = (Program::default(), Aliases::default());
     let mut chain = rules.chain(Graph::default(), &empty, &none, budget(asserted));
     chain.trace = trace.map(|trace| &mut *trace);
+    chain.watch = rules.watch.as_ref().and_then(std::sync::Weak::upgrade);
     chain.aliases = rules.has_equality.then_some((&none, aliases));
     asserted.iter().for_each(|triple| chain.add(triple.clone(), &Origin::default()));
     chain.store.extend(setting.aliases.listing());

@@ -39,6 +39,8 @@ pub(super) struct RuleSet {
     pub digest: u64,
     pub prefixes: Prefixes,
     pub report: Report,
+    /// While it lasts, it may stop the inferring of all that follows.
+    pub watch: Option<std::sync::Weak<crate::plan::Watch>>,
 }
 
 impl Knowledge {

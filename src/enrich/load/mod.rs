@@ -112,6 +112,12 @@ impl KnowledgeBuilder {
         self.file(&Document::new(name, text.into()), true)
     }
 
+    /// Lets a watch stop the inferring for as long as it lasts, also in [`Knowledge::with_asserted`].
+    #[cfg(feature = "server")]
+    pub(crate) fn watch(&mut self, watch: &Arc<crate::plan::Watch>) {
+        self.rules.watch = Some(Arc::downgrade(watch));
+    }
+
     /// Infers all that follows.
     pub fn build(self) -> Result<Knowledge, KnowledgeError> {
         self.finish(None)

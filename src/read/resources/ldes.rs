@@ -2,8 +2,8 @@
 
 use crate::model::{Term, Triple};
 
-const LDES: &str = "https://w3id.org/ldes#";
-const TREE: &str = "https://w3id.org/tree#";
+pub(super) const LDES: &str = "https://w3id.org/ldes#";
+pub(super) const TREE: &str = "https://w3id.org/tree#";
 
 /// Whether `triple` is about the stream and its pages rather than about a member.
 pub(crate) fn is_control(triple: &Triple) -> bool {

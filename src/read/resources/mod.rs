@@ -6,6 +6,8 @@
 mod find;
 mod graphs;
 pub(crate) mod ldes;
+#[cfg(feature = "server")]
+mod page;
 mod reuse;
 mod shelf;
 
@@ -14,6 +16,8 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
+#[cfg(feature = "server")]
+pub(crate) use self::page::Page;
 use self::shelf::Shelf;
 use super::assemble::{Outlet, leads_on};
 use super::dating::TimePath;

@@ -36,6 +36,8 @@ impl Progress {
 pub(super) fn open(origin: &Origin, progress: &Progress) -> io::Result<Reader> {
     let stored: Reader = match &origin.place {
         Place::Path(path) => Box::new(File::open(path)?),
+        #[cfg(feature = "fetch")]
+        Place::Url(download) => Box::new(download.reader()),
         Place::Stdin => Box::new(io::stdin()),
         Place::Memory { bytes, .. } => Box::new(Cursor::new(bytes.clone())),
     };

@@ -8,10 +8,12 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
+#[cfg(feature = "fetch")]
+use super::download::Download;
 use crate::model::Term;
 use crate::read::{Format, Mapping, ReadError};
 
-/// A file, a folder, standard input or bytes in memory, and the stream that its events are on.
+/// A file, a folder, a URL, standard input or bytes in memory, and the stream that its events are on.
 #[derive(Clone, Debug)]
 pub struct Input {
     /// The stream's IRI, unless it is the default one.
@@ -24,8 +26,14 @@ pub struct Input {
 #[derive(Clone, Debug)]
 pub(super) enum Place {
     Path(PathBuf),
+    #[cfg(feature = "fetch")]
+    Url(Arc<Download>),
     Stdin,
-    Memory { name: Arc<str>, format: Format, bytes: Arc<[u8]> },
+    Memory {
+        name: Arc<str>,
+        format: Format,
+        bytes: Arc<[u8]>,
+    },
 }
 
 /// Where one document comes from.
@@ -43,6 +51,15 @@ impl Input {
     /// A file, or a folder whose files are read in the order of their paths.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         Self { stream: None, mapping: None, place: Place::Path(path.into()) }
+    }
+
+    /// What a user means by a text: `-`, an HTTP or HTTPS URL, or a path.
+    fn named(text: &str) -> Self {
+        #[cfg(feature = "fetch")]
+        if let Some(download) = Download::new(text) {
+            return Self { stream: None, mapping: None, place: Place::Url(download.into()) };
+        }
+        if text == "-" { Self::stdin() } else { Self::path(text) }
     }
 
     /// Standard input.
@@ -67,7 +84,7 @@ impl Input {
         match &self.place {
             Place::Path(path) => path.exists() && !path.is_file() && !path.is_dir(),
             Place::Stdin => true,
-            Place::Memory { .. } => false,
+            _ => false,
         }
     }
 
@@ -88,6 +105,8 @@ impl Input {
         let (name, format, size) = match &self.place {
             Place::Path(path) if path.is_dir() => return folder(path),
             Place::Path(path) => return Ok(vec![file(path)?]),
+            #[cfg(feature = "fetch")]
+            Place::Url(download) => return Ok(vec![download.origin()?]),
             Place::Stdin => ("standard input".into(), None, None),
             Place::Memory { name, format, bytes } => {
                 (name.clone(), Some(*format), Some(bytes.len() as u64))
@@ -100,18 +119,22 @@ impl Input {
 impl FromStr for Input {
     type Err = Infallible;
 
-    /// Reads `[STREAM_IRI=]PATH`, where the path `-` is standard input.
+    /// Reads `[STREAM_IRI=]PATH`, where the path may be a URL, or `-` for standard input.
     fn from_str(text: &str) -> Result<Self, Infallible> {
-        let place = |path| if path == "-" { Self::stdin() } else { Self::path(path) };
         let exists = |path: &str| Path::new(path).exists();
-        // Both an IRI and a path may hold `=`, so prefer the split that names a file.
+        let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
+        let is_place = |path: &str| path == "-" || exists(path) || is_url(path);
+        // Both an IRI and a path may hold `=`, so prefer the split that names a file. In a URL, one
+        // after a `?` is part of the query.
         let splits = text.match_indices('=').filter_map(|(at, _)| {
-            let iri = text[..at].trim_start_matches('<').trim_end_matches('>');
-            oxiri::Iri::parse(iri).is_ok().then_some((iri, &text[at + 1..]))
+            let (iri, path) =
+                (text[..at].trim_start_matches('<').trim_end_matches('>'), &text[at + 1..]);
+            let is_query = is_url(text) && iri.contains('?') && path != "-" && !exists(path);
+            (oxiri::Iri::parse(iri).is_ok() && !is_query).then_some((iri, path))
         });
-        Ok(match splits.min_by_key(|&(_, path)| !(path == "-" || exists(path))) {
-            Some((iri, path)) if !exists(text) => place(path).on(Term::iri(iri).pin()),
-            _ => place(text),
+        Ok(match splits.min_by_key(|&(_, path)| !is_place(path)) {
+            Some((iri, path)) if !exists(text) => Self::named(path).on(Term::iri(iri).pin()),
+            _ => Self::named(text),
         })
     }
 }

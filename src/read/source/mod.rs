@@ -2,6 +2,8 @@
 
 mod bytes;
 mod cutter;
+#[cfg(feature = "fetch")]
+mod download;
 mod input;
 
 use std::io::Read;

@@ -2,6 +2,8 @@
 
 mod blocks;
 mod fallback;
+#[cfg(feature = "server")]
+pub(super) mod frames;
 mod iri;
 pub(super) mod json;
 mod jsonld;

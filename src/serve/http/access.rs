@@ -97,7 +97,8 @@ impl<const SCOPE: usize> Caller<SCOPE> {
             text(headers, header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
         let secret = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let secret = secret.map_or("", |(_, secret)| secret.trim()).as_bytes();
-        let Some(token) = tokens.iter().find(|token| token.secret.as_bytes().ct_eq(secret).into())
+        let Some(token) =
+            tokens.iter().find(|token| token.secret.expose().as_bytes().ct_eq(secret).into())
         else {
             let message = "send a valid token, as `Authorization: Bearer TOKEN`";
             return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));

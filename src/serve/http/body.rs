@@ -1,7 +1,7 @@
 //! Reads the bodies of requests, and writes those of long answers, in bounded memory and time.
 
 use std::future::ready;
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,29 +15,37 @@ use tokio::time::timeout;
 use super::access::text;
 use super::{Server, blocking};
 use crate::serve::Options;
+use crate::serve::intake::{check_unpacked, gunzip, within};
 use crate::serve::refusal::Refusal;
 
-/// How long a request waits for its turn before it is told to come back.
+/// How long a request waits for its turn before it is told to come back, unless `--timeout` is less.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long a body may take to arrive, and a reader to take the next part of an answer.
 pub(super) const TRANSFER: Duration = Duration::from_secs(60);
 /// What a request counts for, however small it is.
 const SMALLEST: u32 = 16 << 10;
-/// How gzip and zstd begin. The readers would unpack these with no regard for the server's limit.
-const PACKED: [&[u8]; 2] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd"];
 
 /// The bytes that all bodies together may have at one time.
 pub(super) fn budget(options: &Options) -> usize {
     (options.max_body as usize).saturating_mul(2).clamp(64 << 20, Semaphore::MAX_PERMITS)
 }
 
-/// Waits for some permits, but not for long.
-pub(super) async fn turn(
-    of: &Arc<Semaphore>,
-    permits: u32,
-) -> Result<OwnedSemaphorePermit, Refusal> {
-    let acquired = timeout(PATIENCE, of.clone().acquire_many_owned(permits)).await;
-    acquired.ok().and_then(Result::ok).ok_or_else(Refusal::busy)
+impl Server {
+    /// Waits for the right to keep a thread busy.
+    pub(super) async fn worker(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.turn(&self.workers, 1).await
+    }
+
+    /// Waits for some permits, but not for long.
+    async fn turn(
+        &self,
+        of: &Arc<Semaphore>,
+        permits: u32,
+    ) -> Result<OwnedSemaphorePermit, Refusal> {
+        let patience = PATIENCE.min(self.options.sparql.time);
+        let acquired = timeout(patience, of.clone().acquire_many_owned(permits)).await;
+        acquired.ok().and_then(Result::ok).ok_or_else(Refusal::busy)
+    }
 }
 
 /// A whole body, unpacked.
@@ -72,18 +80,15 @@ impl FromRequest<Arc<Server>> for Upload {
         let announced = body.size_hint().exact();
         within(announced.unwrap_or(0), limit)?;
         let size = announced.filter(|_| !is_gzip).map_or(limit, |size| size as u32);
-        let mut permit = turn(&server.memory, size.max(SMALLEST)).await?;
+        let mut permit = server.turn(&server.memory, size.max(SMALLEST)).await?;
 
         let slow = format!("the body did not arrive within {TRANSFER:?}");
         let bytes = timeout(TRANSFER, receive(body, limit)).await;
         let mut bytes = bytes.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, slow))??;
         if is_gzip {
-            bytes = blocking(move || unpack(&bytes, limit)).await?;
+            bytes = blocking(move || gunzip(&bytes, limit)).await?;
         }
-        if PACKED.iter().any(|magic| bytes.starts_with(magic)) {
-            let message = "the body is compressed; use gzip, and say `Content-Encoding: gzip`";
-            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
-        }
+        check_unpacked(&bytes)?;
         drop(permit.split(permit.num_permits().saturating_sub(bytes.len().max(SMALLEST as usize))));
         Ok(Self { bytes, media_type, permit })
     }
@@ -98,22 +103,6 @@ async fn receive(body: Body, limit: u32) -> Result<Vec<u8>, Refusal> {
         bytes.extend_from_slice(&part);
     }
     Ok(bytes)
-}
-
-fn unpack(packed: &[u8], limit: u32) -> Result<Vec<u8>, Refusal> {
-    let mut bytes = Vec::new();
-    (flate2::read::MultiGzDecoder::new(packed).take(u64::from(limit) + 1).read_to_end(&mut bytes))
-        .map_err(|error| Refusal::bad(format!("the body is not gzip: {error}")))?;
-    within(bytes.len() as u64, limit).map(|()| bytes)
-}
-
-fn within(size: u64, limit: u32) -> Result<(), Refusal> {
-    if size <= limit.into() {
-        return Ok(());
-    }
-    let message =
-        format!("the body passes the limit of {limit} bytes; split it, or raise --max-body");
-    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message))
 }
 
 /// A part of a long answer, or why it breaks off. An empty part is its end.

@@ -9,12 +9,12 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use super::access::{Admin, Ingester, Overseer};
 use super::body::Upload;
 use super::{Outcome, Params, Shared, blocking, parse_time, reply};
-use crate::model::{Event, Term, Time, vocab};
-use crate::order::{Batch, read_all};
-use crate::read::{self, Format, Input};
-use crate::serve::Options;
+use crate::model::{Event, Time};
+use crate::order::Batch;
+use crate::read::{Format, Input};
 use crate::serve::node::{Delivery, Node};
 use crate::serve::refusal::Refusal;
+use crate::serve::{Options, intake};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ pub(super) async fn post(
     headers: HeaderMap,
     upload: Upload,
 ) -> Outcome {
-    let stream = params?.stream.as_deref().map_or(Ok(vocab::fyke::INPUT.clone()), parse_stream)?;
+    let stream = intake::stream(params?.stream.as_deref())?;
     let format = Format::from_media_type(&upload.media_type).or(server.options.reading.format);
     let usual =
         "application/trig, application/n-quads, text/turtle, application/ld+json or text/csv";
@@ -50,19 +50,9 @@ pub(super) async fn post(
     reply(json!(receipt))
 }
 
-fn parse_stream(text: &str) -> Result<Term, Refusal> {
-    match oxiri::Iri::parse(text.trim_matches(['<', '>'])) {
-        Ok(iri) => Ok(Term::iri(&iri)),
-        Err(error) => Err(Refusal::bad(format!("the stream `{text}` is not a full IRI: {error}"))),
-    }
-}
-
 /// A body's events and warnings, unless any record of it is bad.
-fn parse(mut input: Input, options: &Options) -> Result<(Vec<Event>, Vec<String>), Refusal> {
-    let own = options.mappings.iter().find(|(stream, _)| Some(stream) == input.stream.as_ref());
-    input.mapping = own.map(|(_, mapping)| mapping.clone());
-    let reading = read::Options { format: None, ..options.reading.clone() };
-    let Batch { events, mut set_aside } = read_all(input, &reading).map_err(Refusal::bad)?;
+fn parse(input: Input, options: &Options) -> Result<(Vec<Event>, Vec<String>), Refusal> {
+    let Batch { events, mut set_aside } = intake::read(input, None, options)?;
     if let Some(first) = set_aside.rejects.iter().min_by_key(|reject| reject.line) {
         return Err(Refusal::bad(&first.reason).with("line", first.line));
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::access::{Admin, Overseer};
-use super::body::{Upload, turn};
+use super::body::Upload;
 use super::queries::check_name;
 use super::sparql::{GRAPHS, negotiate};
 use super::{Outcome, Params, Shared, blocking, reply, stored};
@@ -15,6 +15,7 @@ use crate::enrich::{Entailment, Knowledge};
 use crate::model::{Triple, vocab};
 use crate::output::Writer;
 use crate::plan::Functions;
+use crate::serve::limit::Limit;
 use crate::serve::node::Document;
 use crate::serve::refusal::Refusal;
 
@@ -49,7 +50,7 @@ pub(super) async fn get(
 ) -> Outcome {
     check_target(params)?;
     let (media_type, format) = negotiate(&headers, GRAPHS)?;
-    let permit = turn(&server.workers, 1).await?;
+    let permit = server.worker().await?;
     let read = server.node.call(|node| {
         let triples = node.engine.knowledge().asserted().filter(|triple| triple.is_rdf());
         Ok((triples.cloned().collect::<Vec<_>>(), node.prefixes()))
@@ -164,7 +165,7 @@ enum RuleSyntax {
 
 /// What some rules and OWL 2 RL infer from sample data, and how. The server's knowledge has no part.
 pub(super) async fn infer(_: Admin, State(server): Shared, upload: Upload) -> Outcome {
-    let permit = turn(&server.workers, 1).await?;
+    let permit = server.worker().await?;
     let answer = blocking(move || {
         let (_permit, trial) = (permit, serde_json::from_slice(&upload.bytes));
         let Trial { data, rules, syntax } = trial.map_err(Refusal::bad)?;
@@ -174,7 +175,10 @@ pub(super) async fn infer(_: Admin, State(server): Shared, upload: Upload) -> Ou
             builder
                 .rules_text(["/rules.rq", "/rules.ttl", "/rules.n3"][syntax as usize], &rules)?;
         }
-        let explainer = builder.explain()?;
+        let explainer = Limit::apply("the inferring", &server.options, |limit| {
+            builder.watch(&limit.watch);
+            Ok(builder.explain()?)
+        })?;
         let mut inferred: Vec<&Triple> =
             explainer.inferred().filter(|triple| triple.is_rdf()).collect();
         inferred.sort();

@@ -19,7 +19,8 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::serve::config::Tls;
 use crate::serve::node::Handle;
-use crate::serve::{ConfigError, Options, ServeError};
+use crate::serve::refusal::Failure;
+use crate::serve::{ConfigError, Options, ServeError, connect};
 
 /// Further connections wait in the operating system's queue.
 const CONNECTIONS: u32 = 768;
@@ -48,8 +49,9 @@ impl Listener {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         (options.log)(&format!("listening on {scheme}://{address}"));
 
+        let connectors = connect::start(&node, &options).await.map_err(Failure::from)?;
         let (stop, stopping) = watch::channel(());
-        let router = super::router(options, node.clone(), stopping.clone());
+        let router = super::router(options, node.clone(), connectors, stopping.clone());
         let places = Arc::new(Semaphore::new(CONNECTIONS as usize));
         tokio::select! {
             () = self.accept(&places, &router, &stopping) => {}

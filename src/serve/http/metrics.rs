@@ -1,6 +1,8 @@
 //! `/metrics`, in Prometheus's text format.
 
 use std::fmt::{Display, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::State;
 use axum::http::header;
@@ -10,10 +12,13 @@ use super::access::Overseer;
 use super::{Outcome, Shared};
 use crate::QuerySummary;
 use crate::model::Time;
+use crate::serve::connect::Status;
 use crate::serve::node::{Node, now};
 
 pub(super) async fn get(_: Overseer, State(server): Shared) -> Outcome {
-    let text = server.node.call(|node| Ok(report(node))).await?;
+    let mut report = server.node.call(|node| Ok(report(node))).await?;
+    report.connectors(&server.connectors);
+    let text = report.0;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }
 
@@ -37,9 +42,27 @@ impl Report {
     fn one(&mut self, name: &str, help: &str, value: Option<impl Display>) {
         self.family(name, help, value.map(|value| (String::new(), value)));
     }
+
+    fn connectors(&mut self, all: &[Arc<Status>]) {
+        let mut each = |name: &str, help, value: fn(&Status) -> u64| {
+            let sample = |it: &Arc<Status>| {
+                (format!("{{role=\"{}\",name=\"{}\"}}", it.role, it.name), value(it))
+            };
+            self.family(&format!("fyke_connector_{name}"), help, all.iter().map(sample));
+        };
+        each("up", "Whether a source or a sink works.", |it| it.is_up.load(Relaxed).into());
+        each("failures_total", "Its tries that have failed.", |it| it.failures.load(Relaxed));
+        each("passed_total", "Events accepted, or matches delivered.", |it| {
+            it.passed.load(Relaxed)
+        });
+        each("repeated_total", "What came again and added nothing.", |it| {
+            it.repeated.load(Relaxed)
+        });
+        each("rejected_total", "What is kept in rejected.jsonl.", |it| it.rejected.load(Relaxed));
+    }
 }
 
-fn report(node: &mut Node) -> String {
+fn report(node: &mut Node) -> Report {
     let (mut report, summary, counts) = (Report::default(), node.engine.summary(), node.counts);
     for (name, help, value) in [
         ("fyke_events_accepted_total", "Events that were acknowledged in time.", counts.accepted),
@@ -75,5 +98,5 @@ fn report(node: &mut Node) -> String {
         query.steps.iter().map(move |step| (labels(&step.name), step.fitted))
     });
     report.family("fyke_step_fitted_total", "Events that fitted a step.", fitted);
-    report.0
+    report
 }

@@ -24,6 +24,7 @@ use tokio::sync::{Semaphore, watch};
 
 pub(super) use self::listen::Listener;
 use super::Options;
+use super::connect::Status;
 use super::node::Handle;
 use super::refusal::Refusal;
 use crate::model::Time;
@@ -37,6 +38,7 @@ const READERS: usize = 256;
 struct Server {
     options: Arc<Options>,
     node: Handle,
+    connectors: Vec<Arc<Status>>,
     /// A permit for each byte of the bodies that are being read, parsed or committed.
     memory: Arc<Semaphore>,
     workers: Arc<Semaphore>,
@@ -49,13 +51,19 @@ type Shared = axum::extract::State<Arc<Server>>;
 type Params<T> = Result<axum::extract::Query<T>, QueryRejection>;
 type Outcome = Result<Response, Refusal>;
 
-fn router(options: Arc<Options>, node: Handle, stopping: watch::Receiver<()>) -> Router {
+fn router(
+    options: Arc<Options>,
+    node: Handle,
+    connectors: Vec<Arc<Status>>,
+    stopping: watch::Receiver<()>,
+) -> Router {
     let server = Arc::new(Server {
         memory: Arc::new(Semaphore::new(body::budget(&options))),
         workers: Arc::new(Semaphore::new(WORKERS)),
         readers: Arc::new(Semaphore::new(READERS)),
         options,
         node,
+        connectors,
         stopping,
     });
     let graph_store =
@@ -104,8 +112,7 @@ fn stored(is_new: bool, body: Value) -> Outcome {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    let failed = |error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error);
-    tokio::task::spawn_blocking(work).await.map_err(failed)?
+    tokio::task::spawn_blocking(work).await.map_err(Refusal::failed)?
 }
 
 fn parse_time(text: &str) -> Result<Time, Refusal> {

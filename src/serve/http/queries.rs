@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::access::{Admin, Overseer};
-use super::body::{Upload, turn};
+use super::body::Upload;
 use super::{Outcome, Params, Shared, blocking, parse_time, reply, stored};
 use crate::serve::node::Node;
 use crate::serve::refusal::{Refusal, describe};
@@ -57,8 +57,14 @@ pub(super) async fn put(
 ) -> Outcome {
     check_name(&name)?;
     let (text, from) = (upload.text()?, params?.from.as_deref().map(parse_time).transpose()?);
+    let mut rehearsal = None;
+    if let Some(from) = from {
+        let (permit, name, text) = (server.worker().await?, name.clone(), text.clone());
+        let ready = server.node.call(move |node| Ok(node.rehearsal(&name, &text, from)?)).await?;
+        rehearsal = Some(blocking(move || (ready.run_ahead(), permit).0).await?);
+    }
     let done = server.node.call(move |node| {
-        let put = node.put_query(&name, &text, from)?;
+        let put = node.put_query(&name, &text, rehearsal)?;
         let mut body = json!({ "name": name, "iri": node.shape(&name)?.query.as_iri() });
         (body["dropped_runs"], body["warnings"]) = (put.dropped.into(), warnings(&put.warnings));
         Ok((put.is_new, body))
@@ -107,7 +113,7 @@ pub(super) async fn runs(
 
 /// Compiles a query without adding it.
 pub(super) async fn check(_: Overseer, State(server): Shared, upload: Upload) -> Outcome {
-    let permit = turn(&server.workers, 1).await?;
+    let permit = server.worker().await?;
     let checked = blocking(move || {
         let (_permit, mut engine) = (permit, Engine::new(Settings::default()));
         let (shape, found) = engine.register(&QueryText::new("query.fyke", upload.text()?))?;

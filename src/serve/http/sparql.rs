@@ -1,7 +1,7 @@
 //! The SPARQL 1.1 Protocol: queries read the archive, and updates change the knowledge.
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
+use std::time::Instant;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, RawQuery, Request, State};
@@ -11,13 +11,14 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use super::access::{Admin, Reader, text};
-use super::body::{Part, TRANSFER, Upload, streamed, turn};
+use super::body::{Part, TRANSFER, Upload, streamed};
 use super::{Outcome, Server, Shared, blocking, knowledge};
 use crate::QueryText;
-use crate::archive::{Answer, Form, Limits, Query, QueryError, Snapshot};
+use crate::archive::{Form, Query, QueryError, Snapshot};
 use crate::model::Term;
-use crate::output::{Format, Writer, write_boolean};
+use crate::output::Format;
 use crate::plan::Functions;
+use crate::serve::limit::Limit;
 use crate::serve::refusal::Refusal;
 use crate::serve::update::Update;
 
@@ -106,10 +107,10 @@ pub(super) async fn serve(
 }
 
 async fn update(server: &Server, text: String) -> Outcome {
-    let (update, limit) =
-        (blocking(move || Update::parse(&text)).await?, server.options.sparql.time);
+    let (update, options) = (blocking(move || Update::parse(&text)).await?, server.options.clone());
     let counts = server.node.call(move |node| {
-        let [delete, insert] = update.evaluate(node.engine.knowledge(), limit)?;
+        let limit = Limit::new("the update", &options);
+        let [delete, insert] = update.evaluate(node.engine.knowledge(), &limit)?;
         node.edit(&delete, &insert)
     });
     knowledge::edited(counts.await?)
@@ -122,7 +123,7 @@ async fn query(
     [default, named]: [Vec<Term>; 2],
     headers: HeaderMap,
 ) -> Outcome {
-    let permit = turn(&server.workers, 1).await?;
+    let permit = server.worker().await?;
     let text = QueryText::new("query", text);
     let mut query = blocking(move || Ok(Query::parse(&text, &Functions::default())?)).await?;
     if !default.is_empty() || !named.is_empty() {
@@ -135,47 +136,22 @@ async fn query(
         let (_permit, pipe) = (permit, Pipe(out));
         let run = || {
             let mut archive = Snapshot::open(&options.folder).map_err(QueryError::from)?;
+            let (began, mut limits) = (Instant::now(), options.sparql);
             if let Some(streams) = &caller.streams {
-                archive = archive.restricted(streams, options.sparql)?;
+                archive = archive.restricted(streams, limits)?;
+                limits.time = limits.time.saturating_sub(began.elapsed());
             }
-            answer(&query, &archive, options.sparql, format, &pipe).map_err(Refusal::bad)?
+            match query.write(&archive, limits, format, &pipe).map_err(Refusal::bad)? {
+                Err(QueryError::Time(_)) => Err(QueryError::Time(options.sparql.time).into()),
+                outcome => Ok(outcome.map(drop)?),
+            }
         };
         _ = pipe.send(run().map(|()| Bytes::new()));
     });
     // The writer gathers a good deal before its first part, so most failures get their own status.
-    let lost = || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the query failed");
+    let lost = || Refusal::failed("the query failed");
     let first = parts.recv().await.ok_or_else(lost)??;
     Ok(([(header::CONTENT_TYPE, media_type)], streamed(first, parts)).into_response())
-}
-
-/// The outer error is the reader's, and the inner one the query's.
-fn answer(
-    query: &Query,
-    archive: &Snapshot,
-    limits: Limits,
-    format: Format,
-    out: &Pipe,
-) -> io::Result<Result<(), Refusal>> {
-    let mut writer = match query.form() {
-        Form::Select(columns) => Some(Writer::for_rows(out, format, columns, &[])?),
-        Form::Graph => Some(Writer::for_triples(out, format, &[])?),
-        Form::Ask => None,
-    };
-    let (mut written, mut holds) = (Ok(()), false);
-    let outcome = query.run(archive, limits, |answer| {
-        match (answer, &mut writer) {
-            (Answer::Row(row), Some(writer)) => written = writer.write_row(row),
-            (Answer::Triples(triples), Some(writer)) => written = writer.write_triples(triples),
-            (answer, _) => holds = matches!(answer, Answer::Boolean(true)),
-        }
-        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    written?;
-    if let Err(error) = outcome {
-        return Ok(Err(error.into()));
-    }
-    writer.map_or_else(|| write_boolean(out, format, holds), Writer::finish)?;
-    Ok(Ok(()))
 }
 
 /// Carries an answer from the thread that makes it, which waits for a slow reader but not for ever.

@@ -7,7 +7,6 @@ use hashbrown::HashMap;
 use serde_json::{Value, json};
 
 use super::access::Overseer;
-use super::body::turn;
 use super::{Outcome, Shared, blocking, reply};
 use crate::archive::{Kind, Limits, Link, QueryError, Record, Snapshot, Span};
 use crate::enrich::Prefixes;
@@ -19,7 +18,7 @@ pub(super) async fn get(
     State(server): Shared,
     Path((name, id)): Path<(String, u64)>,
 ) -> Outcome {
-    let permit = turn(&server.workers, 1).await?;
+    let permit = server.worker().await?;
     let (shape, known) =
         server.node.call(move |node| Ok((node.shape(&name)?, node.prefixes()))).await?;
     let timeline = blocking(move || {

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::time::Instant;
 
 use axum::http::StatusCode;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::journal::{Packed, Step};
+use super::journal::{Mark, Packed, Step, mark_name};
 use super::{Node, now};
 use crate::archive::Span;
 use crate::model::{Duration, Event, Time};
@@ -25,11 +26,26 @@ pub(in crate::serve) struct Delivery {
     packed: Packed,
     /// Hashes of the idempotency key and of the body.
     key: Option<(u128, u64)>,
+    mark: Option<Mark>,
 }
 
 impl Delivery {
     pub fn new(events: Vec<Event>, key: Option<(u128, u64)>) -> Self {
-        Self { packed: Packed::new(&events), events, key }
+        Self { packed: Packed::new(&events), events, key, mark: None }
+    }
+
+    /// A mark alone, which shares a commit as events do.
+    pub fn marking(mark: Mark) -> Self {
+        Self { events: Vec::new(), packed: Packed::default(), key: None, mark: Some(mark) }
+    }
+
+    pub fn with(self, mark: Option<Mark>) -> Self {
+        Self { mark, ..self }
+    }
+
+    /// When its last event ends.
+    pub fn end(&self) -> Option<Time> {
+        self.events.last().map(|event| event.interval.end)
     }
 }
 
@@ -47,7 +63,11 @@ pub(in crate::serve) struct Receipt {
 impl Node {
     /// Takes a request's events. They are safe after the next commit.
     pub(super) fn deliver(&mut self, delivery: Delivery) -> Result<Receipt, Failure> {
-        let Delivery { mut events, packed, key } = delivery;
+        let Delivery { mut events, packed, key, mark } = delivery;
+        mark.into_iter().for_each(|mark| self.journal.mark(mark));
+        if events.is_empty() && key.is_none() {
+            return Ok(Receipt::default());
+        }
         if let Some(receipt) = key.map(|key| self.recall(key)).transpose()?.flatten() {
             return Ok(receipt);
         }
@@ -63,6 +83,7 @@ impl Node {
         for event in &events {
             is_heard |= self.clock.observe(event.interval.end, now, &timing);
         }
+        self.clock.follow(self.pace.ceiling(), &timing);
         if let Some(last) = events.last()
             && self.clock.latest.is_some_and(|latest| last.interval.end > latest + timing.max_leap)
         {
@@ -84,10 +105,19 @@ impl Node {
         Ok(receipt)
     }
 
-    /// Lets the clock follow the wall clock if the input is idle.
+    /// What a connector has marked under a name.
+    pub fn marked<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, ServeError> {
+        self.journal.get(self.recorder.archive(), &mark_name(name))
+    }
+
+    /// Lets the clock follow the sources that it waited for, and the wall clock if they are idle.
     pub(super) fn tick(&mut self) -> Result<(), ServeError> {
-        let (before, silence) = (self.clock, Duration(self.heard.elapsed().as_micros() as i64));
-        self.clock.idle(silence, &self.options.timing);
+        let (before, ceiling, timing) = (self.clock, self.pace.ceiling(), &self.options.timing);
+        self.clock.follow(ceiling, timing);
+        if ceiling == Time::MAX {
+            let silence = self.pace.listened_until().saturating_duration_since(self.heard);
+            self.clock.idle(Duration(silence.as_micros() as i64), timing);
+        }
         // A move that leads to nothing is implied by the next step.
         if self.clock != before && self.release()? {
             self.record(None);

@@ -1,5 +1,6 @@
 //! What the node keeps in the archive's catalog, beside the records.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
@@ -65,9 +66,25 @@ impl Step {
     }
 }
 
+/// How far a connector has come, to be committed with the events up to there.
+pub(in crate::serve) struct Mark {
+    name: String,
+    value: Vec<u8>,
+}
+
+impl Mark {
+    pub fn new(name: &str, value: &impl Serialize) -> Self {
+        Self { name: mark_name(name), value: save(value) }
+    }
+}
+
+pub(super) fn mark_name(name: &str) -> String {
+    format!("server/mark/{name}")
+}
+
 /// Named values for the next commit to set, or with `None` to remove.
 #[derive(Default)]
-pub(super) struct Writes(Vec<(String, Option<Vec<u8>>)>);
+pub(super) struct Writes(BTreeMap<String, Option<Vec<u8>>>);
 
 impl Writes {
     pub fn is_empty(&self) -> bool {
@@ -95,7 +112,11 @@ impl Journal {
     }
 
     pub fn set(&mut self, name: String, value: Option<&impl Serialize>) {
-        self.writes.0.push((name, value.map(save)));
+        self.writes.0.insert(name, value.map(save));
+    }
+
+    pub fn mark(&mut self, Mark { name, value }: Mark) {
+        self.writes.0.insert(name, Some(value));
     }
 
     /// A named value, whether or not it has been committed yet.
@@ -104,8 +125,8 @@ impl Journal {
         archive: &Archive,
         name: &str,
     ) -> Result<Option<T>, ServeError> {
-        match self.writes.0.iter().rfind(|write| write.0 == name) {
-            Some((_, value)) => value.as_deref().map(parse).transpose(),
+        match self.writes.0.get(name) {
+            Some(value) => value.as_deref().map(parse).transpose(),
             None => load(archive, name),
         }
     }
@@ -137,7 +158,7 @@ impl Journal {
         let Self { mut writes, entries, .. } = std::mem::replace(self, fresh);
         writes.0.extend((0..entries).map(|number| (entry(number), None)));
         writes.0.extend(setup.map(|setup| (SETUP.into(), Some(save(setup)))));
-        writes.0.push((CHECKPOINT.into(), Some(checkpoint)));
+        writes.0.insert(CHECKPOINT.into(), Some(checkpoint));
         writes
     }
 }

@@ -8,6 +8,7 @@ use crate::enrich::{Entailment, Knowledge, UpdateError};
 use crate::model::Triple;
 use crate::model::vocab::owl;
 use crate::plan::Functions;
+use crate::serve::limit::Limit;
 use crate::serve::refusal::{Failure, Refusal};
 
 /// For an edit of more triples than this, inferring everything anew is quicker.
@@ -65,8 +66,10 @@ impl Node {
 
     /// Makes these the asserted triples, schema and all. Open runs go on.
     pub fn replace_knowledge(&mut self, wanted: Vec<Triple>) -> Result<[usize; 2], Failure> {
-        let base = self.setup.base(&self.options)?;
-        let given = base.with_asserted(wanted)?;
+        let (given, base) = Limit::apply("the inferring", &self.options, |limit| {
+            let base = self.setup.base(&self.options, Some(limit))?;
+            Ok((base.with_asserted(wanted)?, base))
+        })?;
         let mut setup = self.setup.clone();
         setup.deleted = without(base.asserted(), given.asserted());
         setup.inserted = without(given.asserted(), base.asserted());
@@ -104,7 +107,8 @@ impl Node {
                 _ = setup.rules.remove(name).ok_or_else(|| Refusal::missing("rule file", name))?
             }
         }
-        let given = setup.knowledge(&self.options)?;
+        let infer = |limit: &Limit| setup.knowledge(&self.options, Some(limit));
+        let given = Limit::apply("the inferring", &self.options, infer)?;
         let engine = self.successor(&setup, &given)?.engine;
         let report = given.report();
         let report = if report.is_empty() { String::new() } else { report.to_string() };

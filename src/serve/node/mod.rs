@@ -8,6 +8,7 @@ mod ingest;
 mod journal;
 mod knowledge;
 mod queries;
+mod rehearsal;
 mod setup;
 mod thread;
 
@@ -18,11 +19,13 @@ use rayon::prelude::*;
 use tokio::sync::broadcast;
 
 pub(super) use self::ingest::{Delivery, Receipt};
+pub(super) use self::journal::Mark;
 use self::journal::{Journal, Step};
 pub(super) use self::knowledge::Document;
 use self::setup::Setup;
 pub(super) use self::thread::{Handle, start};
 use super::clock::{Clock, Held};
+use super::pace::Pace;
 use super::refusal::Failure;
 use super::{Options, ServeError};
 use crate::archive::{Archive, ArchiveError, Level, Policy, Recorder, RunError};
@@ -45,6 +48,7 @@ pub(super) struct Node {
     /// The knowledge that the engine started with.
     given: Knowledge,
     pub clock: Clock,
+    pace: Pace,
     pub held: Held,
     pub counts: Counts,
     journal: Journal,
@@ -88,7 +92,7 @@ impl Node {
             opened => opened,
         }?;
         let (setup, checkpoint, steps, journal) = journal::recover(&archive)?;
-        let given = setup.knowledge(&options)?;
+        let given = setup.knowledge(&options, None)?;
         let mut engine = setup.engine(&given, &options)?.0;
         let recorder = Recorder::new(archive, policy(&options), &mut engine)?;
         if !checkpoint.engine.is_empty() {
@@ -103,6 +107,7 @@ impl Node {
             setup,
             given,
             clock: checkpoint.clock,
+            pace: Pace::default(),
             held: checkpoint.held,
             counts: checkpoint.counts,
             journal,

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
-
+use super::rehearsal::Rehearsal;
 use super::setup::query_text;
-use super::{News, Node, advance};
-use crate::archive::{Kind, Replay, RunError, Span};
-use crate::model::Time;
+use super::{News, Node};
 use crate::results::Shape;
 use crate::serve::refusal::{Failure, Refusal};
-use crate::{Diagnostic, Engine, Keep, QueryText, Restored, Settings};
+use crate::{Diagnostic, Restored};
 
 /// What came of putting a query.
 pub(in crate::serve) struct Put {
@@ -32,16 +29,15 @@ impl Node {
         found.map(|query| query.2.clone()).ok_or_else(|| Refusal::missing("query", name))
     }
 
-    /// Adds or replaces a query. With `from`, it first runs over the archive from that time on.
+    /// Adds or replaces a query. It goes on from its rehearsal, if it has had one.
     pub fn put_query(
         &mut self,
         name: &str,
         text: &str,
-        from: Option<Time>,
+        rehearsal: Option<Rehearsal>,
     ) -> Result<Put, Failure> {
         let source = query_text(name, text);
-        let past =
-            from.map(|from| self.rehearsal(&source).map(|alone| (alone, from))).transpose()?;
+        let rehearsal = rehearsal.map(|rehearsal| self.conclude(rehearsal)).transpose()?;
         let old = self.shape(name).ok().map(|shape| shape.query.clone());
         let mut put = Put { is_new: old.is_none(), dropped: 0, warnings: Vec::new() };
         if let Some(index) = self.setup.queries.iter().position(|query| query.0 == name) {
@@ -60,9 +56,7 @@ impl Node {
             self.setup.queries.push((name.into(), text.into()));
         }
         self.recorder.show_history(&mut self.engine)?;
-        if let Some((alone, from)) = past {
-            self.catch_up(alone, from)?;
-        }
+        rehearsal.map_or(Ok(()), |rehearsal| self.adopt(rehearsal))?;
         self.checkpoint(true)?;
         let new = self.shape(name)?;
         if let Some(old) = old.filter(|old| *old != new.query) {
@@ -88,49 +82,5 @@ impl Node {
         let dropped = self.engine.set_paused(&shape.query, is_paused).unwrap_or_default();
         self.checkpoint(false)?;
         Ok(dropped)
-    }
-
-    /// An engine in which one query can run over the past.
-    fn rehearsal(&mut self, source: &QueryText) -> Result<Engine, Refusal> {
-        let (knowledge, limits) = (self.engine.knowledge().clone(), self.options.limits);
-        let mut alone =
-            Engine::new(Settings { knowledge, limits, keep: Keep::Taken, ..Settings::default() });
-        let (shape, _) = alone.register(source)?;
-        let reason = match () {
-            () if alone.is_update(&shape.query) => {
-                "an update cannot change the knowledge of the past"
-            }
-            () if !self.options.keeps_all => "with --keep matches the archive lacks events",
-            () => return Ok(alone),
-        };
-        Err(Refusal::new(StatusCode::CONFLICT, format!("{reason}; leave out `from`")))
-    }
-
-    /// Archives what a query would have found since a time, and hands its runs to the engine.
-    fn catch_up(&mut self, mut alone: Engine, from: Time) -> Result<(), Failure> {
-        let (archive, streams) = (self.recorder.archive().snapshot()?, alone.input_streams());
-        let span = Span { first: from, last: Time::MAX };
-        if alone.reads_archive() {
-            alone.set_history(Replay::open(&self.options.folder, span)?.past());
-        }
-        for records in archive.records(&[Kind::Event, Kind::Match], span) {
-            for record in records? {
-                if record.kind == Kind::Event || streams.contains(&record.event.stream) {
-                    alone.push(Arc::unwrap_or_clone(record.event)).map_err(RunError::from)?;
-                }
-            }
-            self.recorder.collect(&mut alone, &mut self.found)?;
-            self.recorder.commit_records(&mut self.engine, &[])?;
-            self.publish();
-        }
-        // An archive that `fyke run` wrote may reach further than this server has.
-        if let Some(reached) = alone.clock().filter(|&time| time > self.clock.watermark) {
-            self.clock.jump(reached);
-            self.release()?;
-        }
-        advance(&mut alone, &self.clock);
-        self.recorder.collect(&mut alone, &mut self.found)?;
-        self.engine.adopt(alone);
-        Ok(())
     }
 }

@@ -9,6 +9,7 @@ use super::{Node, policy};
 use crate::enrich::Knowledge;
 use crate::model::Triple;
 use crate::serve::Options;
+use crate::serve::limit::Limit;
 use crate::serve::refusal::{Failure, Refusal};
 use crate::{Diagnostic, Engine, QueryText, Restored, Settings};
 
@@ -30,16 +31,21 @@ pub(super) fn query_text(name: &str, text: &str) -> QueryText {
 
 impl Setup {
     /// The knowledge of the files and the rules alone.
-    pub fn base(&self, options: &Options) -> Result<Knowledge, Refusal> {
+    pub fn base(&self, options: &Options, limit: Option<&Limit>) -> Result<Knowledge, Refusal> {
         let mut builder = options.knowledge.clone();
+        limit.inspect(|limit| builder.watch(&limit.watch));
         // From the root, so that relative IRIs do not depend on the working directory.
         let add = |(name, text): (_, &String)| builder.rules_text(&format!("/{name}"), text);
         self.rules.iter().try_for_each(add)?;
         Ok(builder.build()?)
     }
 
-    pub fn knowledge(&self, options: &Options) -> Result<Knowledge, Refusal> {
-        let base = self.base(options)?;
+    pub fn knowledge(
+        &self,
+        options: &Options,
+        limit: Option<&Limit>,
+    ) -> Result<Knowledge, Refusal> {
+        let base = self.base(options, limit)?;
         if self.deleted.is_empty() && self.inserted.is_empty() {
             return Ok(base);
         }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
 use super::{Delivery, Node, Receipt};
+use crate::serve::pace::Pace;
 use crate::serve::refusal::{Failure, Refusal};
 use crate::serve::{Options, STACK, ServeError};
 
@@ -31,6 +32,7 @@ pub(in crate::serve) struct Handle {
     requests: Sender<Request>,
     /// Closed when the thread ends.
     alive: watch::Receiver<()>,
+    pub pace: Pace,
 }
 
 type Thread = JoinHandle<Result<(), ServeError>>;
@@ -38,23 +40,25 @@ type Thread = JoinHandle<Result<(), ServeError>>;
 /// Recovers the folder's state, and then takes requests on a thread of its own.
 pub(in crate::serve) fn start(options: Arc<Options>) -> Result<(Handle, Thread), ServeError> {
     let node = Node::open(options)?;
+    let pace = node.pace.clone();
     let ((requests, inbox), (life, alive)) = (mpsc::channel(), watch::channel(()));
     let thread =
         std::thread::Builder::new().name("node".into()).stack_size(STACK).spawn(move || {
             let _life = life;
             node.run(&inbox)
         });
-    Ok((Handle { requests, alive }, thread.map_err(ServeError::doing("start a thread"))?))
+    Ok((Handle { requests, alive, pace }, thread.map_err(ServeError::doing("start a thread"))?))
 }
 
 impl Handle {
-    /// Hands over events, and answers when they are on disk.
-    pub async fn deliver(
+    /// Hands over events at once. The answer comes when they are on disk.
+    pub fn deliver(
         &self,
         delivery: Delivery,
         permit: Option<OwnedSemaphorePermit>,
-    ) -> Result<Receipt, Refusal> {
-        self.ask(|reply| Request::Deliver(delivery, permit, reply)).await
+    ) -> impl Future<Output = Result<Receipt, Refusal>> + use<> {
+        let (reply, answer) = oneshot::channel();
+        self.ask(Request::Deliver(delivery, permit, reply), answer)
     }
 
     /// Runs some work on the node, when all that came before has been committed.
@@ -62,13 +66,9 @@ impl Handle {
         &self,
         work: impl FnOnce(&mut Node) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.ask(|reply| {
-            Request::Call(Box::new(|node| {
-                _ = reply.send(survive(work(node))?);
-                Ok(())
-            }))
-        })
-        .await
+        let (reply, answer) = oneshot::channel();
+        let call = |node: &mut Node| survive(work(node)).map(|outcome| _ = reply.send(outcome));
+        self.ask(Request::Call(Box::new(call)), answer).await
     }
 
     /// Makes the thread save its state and end, after the requests that it has.
@@ -81,10 +81,13 @@ impl Handle {
         _ = self.alive.clone().changed().await;
     }
 
-    async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, Refusal> {
-        let (reply, answer) = oneshot::channel();
-        _ = self.requests.send(request(reply));
-        answer.await.unwrap_or_else(|_| Err(Refusal::stopping()))
+    fn ask<T>(
+        &self,
+        request: Request,
+        answer: oneshot::Receiver<Result<T, Refusal>>,
+    ) -> impl Future<Output = Result<T, Refusal>> + use<T> {
+        _ = self.requests.send(request);
+        async { answer.await.unwrap_or_else(|_| Err(Refusal::stopping())) }
     }
 }
 

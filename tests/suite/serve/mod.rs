@@ -2,8 +2,10 @@
 
 mod access;
 mod client;
+mod connectors;
 mod events;
 mod knowledge;
+mod limits;
 mod queries;
 mod recovery;
 
@@ -46,6 +48,15 @@ fn trig(events: &[(i64, i64)]) -> String {
     format!("{PROLOGUE}{}", events.iter().map(event).collect::<String>())
 }
 
+#[track_caller]
+fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = std::time::Instant::now();
+    while !holds() {
+        assert!(began.elapsed().as_secs() < 90, "waited in vain until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
+
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fyke"));
     command.args(["serve", "data"]).args(arguments.split(' ')).current_dir(folder);
@@ -56,7 +67,9 @@ fn launch(folder: &Path, arguments: &str) -> (Child, Client) {
     let mut command = command(folder, &format!("--listen 127.0.0.1:0 {arguments}"));
     let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
     let mut said = Vec::new();
-    for line in BufReader::new(process.stderr.as_mut().unwrap()).lines().map(Result::unwrap) {
+    // What follows that line is left for the test to read.
+    let log = BufReader::with_capacity(1, process.stderr.as_mut().unwrap());
+    for line in log.lines().map(Result::unwrap) {
         match line.strip_prefix("listening on ").and_then(|url| url.split_once("://")) {
             Some((_, address)) => return (process, Client::new(address)),
             None => said.push(line),

@@ -10,28 +10,25 @@ use fyke::model::mix;
 use super::*;
 
 const BATCH: i64 = 20;
-const ARGUMENTS: &str = "--max-delay 3s --idle 1h --entailment none";
+pub const ARGUMENTS: &str = "--max-delay 3s --idle 1h --entailment none";
 
-/// Posts a batch whose last event may be overtaken by the next, and says whether it was acknowledged.
-fn post(client: &Client, number: i64) -> bool {
+/// Events of which the last is overtaken by the next batch.
+pub fn batch(number: i64) -> String {
     let event = |n: i64| {
-        (
-            if n % BATCH == 0 {
-                n - 1
-            } else if n % BATCH == BATCH - 1 {
-                n + 1
-            } else {
-                n
-            },
-            (mix(1, n as u64) % 100) as i64,
-        )
+        let shift = i64::from(n % BATCH == BATCH - 1) - i64::from(n % BATCH == 0);
+        (n + shift, (mix(1, n as u64) % 100) as i64)
     };
-    let body = trig(&Vec::from_iter((number * BATCH..(number + 1) * BATCH).map(event)));
+    trig(&Vec::from_iter((number * BATCH..(number + 1) * BATCH).map(event)))
+}
+
+/// Says whether the batch was acknowledged.
+pub fn post(client: &Client, number: i64) -> bool {
+    let body = batch(number);
     let headers = [("Content-Type", "application/trig"), ("Idempotency-Key", &number.to_string())];
     client.attempt("POST /events", &headers, body.as_bytes()).is_ok_and(|reply| reply.status == 200)
 }
 
-fn archived(server: &Server) -> Vec<String> {
+pub fn archived(server: &Server) -> Vec<String> {
     server.rows("SELECT ?graph ?end { ?graph fyke:end ?end } ORDER BY ?graph")
 }
 

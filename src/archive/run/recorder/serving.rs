@@ -1,7 +1,7 @@
 //! What a server needs of a recorder: it commits hundreds of times a second, and changes engines.
 
 use super::{Enricher, Knowledge, Past, Recorder, RunError, as_event};
-use crate::Engine;
+use crate::{Engine, Match};
 
 impl Recorder {
     /// As [`Self::commit`], but leaves the knowledge, whose size the cost then does not depend on.
@@ -30,6 +30,15 @@ impl Recorder {
             self.provenance.current = knowledge.digest();
         }
         self.commit(engine, state)
+    }
+
+    /// Adds matches that were taken from an engine earlier.
+    pub(crate) fn add_matches(
+        &mut self,
+        matches: &[Match],
+        knowledge: &Knowledge,
+    ) -> Result<(), RunError> {
+        Ok(matches.iter().try_for_each(|found| self.add_match(found, knowledge))?)
     }
 
     /// Goes on with another engine, which started with the knowledge `given`.
