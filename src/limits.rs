@@ -84,6 +84,10 @@ impl Limits {
     }
 }
 
+impl Usage {
+    pub const NONE: Self = Self { runs: 0, bytes: 0 };
+}
+
 impl Add for Usage {
     type Output = Self;
 

@@ -66,7 +66,9 @@ impl Engine {
                 Ok(_) => query.process(environment, &arrivals[number], stretch),
                 Err(_) => Vec::new(),
             };
-        let mut lists: Vec<_> = match network.independent.len() > 1 && batch.len() > 64 {
+        let is_shared =
+            network.independent.len().min(rayon::current_num_threads()) > 1 && batch.len() > 64;
+        let mut lists: Vec<_> = match is_shared {
             true => self.queries.par_iter_mut().enumerate().map(work).collect(),
             false => self.queries.iter_mut().enumerate().map(work).collect(),
         };

@@ -187,9 +187,7 @@ impl Engine {
             self.pending.last().map_or(self.clock, |last| Phase::Events.at(last.interval.end));
         check_order(reached, event.interval.end)?;
         self.pending.push(event);
-        if self.pending.len() == BATCH
-            || self.pending.len() == BATCH_ALONE && rayon::current_num_threads() == 1
-        {
+        if self.pending.len() == BATCH || self.pending.len() == BATCH_ALONE && self.works_alone() {
             self.flush();
         }
         Ok(())
@@ -309,13 +307,18 @@ impl Engine {
         self.history = Some(history);
     }
 
+    /// Each query costs something for each batch, which many of them make up for with larger ones.
+    fn works_alone(&self) -> bool {
+        rayon::current_num_threads() == 1 && self.queries.len() < BATCH_ALONE / 8
+    }
+
     fn flush(&mut self) {
         if self.pending.is_empty() {
             return;
         }
         let network = self.network();
         let prepare = |event| network.preparer.prepare(event);
-        let batch = match self.pending.len() <= BATCH_ALONE {
+        let batch = match self.pending.len() <= BATCH_ALONE || rayon::current_num_threads() == 1 {
             true => self.pending.drain(..).map(prepare).collect(),
             false => self.pending.par_drain(..).map(prepare).collect(),
         };

@@ -4,7 +4,7 @@
 use super::shard::Shard;
 use super::{Context, Indexed, shards_of};
 use crate::limits::{Stop, Usage};
-use crate::results::{Due, Match, Moment, Phase};
+use crate::results::{Due, Match, Moment, Phase, merge};
 
 type Results = Vec<(Due, Match)>;
 
@@ -50,14 +50,7 @@ impl Batch<'_> {
         shards: &mut [Option<Box<Shard>>],
         arrivals: &[Indexed<'_>],
     ) -> Outcome {
-        let mut outcome = Outcome {
-            results: Vec::new(),
-            stop: None,
-            used_before: Usage::default(),
-            used: Usage::default(),
-            alarm: Moment::END,
-            offers: 0,
-        };
+        let mut outcome = Outcome::NONE;
         let mut visited = smallvec::SmallVec::<[usize; 32]>::new();
         for &(index, arrival) in arrivals {
             let wanted = shards_of(arrival, self.shards);
@@ -160,6 +153,27 @@ impl Batch<'_> {
 }
 
 impl Outcome {
+    const NONE: Self = Self {
+        results: Vec::new(),
+        stop: None,
+        used_before: Usage::NONE,
+        used: Usage::NONE,
+        alarm: Moment::END,
+        offers: 0,
+    };
+
+    pub fn of_all(parts: Vec<Self>) -> Self {
+        let (mut all, mut lists) = (Self::NONE, Vec::new());
+        for part in parts {
+            lists.push(part.results);
+            part.stop.into_iter().for_each(|stop| all.note(stop));
+            (all.used_before, all.used) =
+                (all.used_before + part.used_before, all.used + part.used);
+            (all.alarm, all.offers) = (all.alarm.min(part.alarm), all.offers + part.offers);
+        }
+        Self { results: merge(lists, Match::order), ..all }
+    }
+
     #[cold]
     fn note(&mut self, stop: (Due, Stop)) {
         if self.stop.as_ref().is_none_or(|earlier| stop.0 < earlier.0) {

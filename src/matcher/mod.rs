@@ -32,7 +32,7 @@ use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
 use crate::limits::{Limits, Stop, Usage};
-use crate::results::{Due, Match, Moment, Phase, Stretch, merge};
+use crate::results::{Due, Match, Moment, Phase, Stretch};
 use crate::steps::Arrival;
 
 /// Enough to keep a large machine busy, and few enough that an idle query costs little.
@@ -93,25 +93,14 @@ impl Matcher {
             (true, true) => rayon::current_num_threads().div_ceil(2),
             (true, false) => rayon::current_num_threads(),
         };
-        let outcomes = match tasks.min(shards) {
-            1 => vec![batch.process(0, &mut self.shards, arrivals)],
-            tasks => self.share(&batch, arrivals, shards.div_ceil(tasks)),
-        };
-
-        let (mut results, mut stops, mut offers) = (Vec::new(), Vec::new(), 0);
-        if has_alarms {
-            self.alarm = Moment::END;
-        }
-        for outcome in outcomes {
-            self.alarm = self.alarm.min(outcome.alarm);
-            self.usage = self.usage + outcome.used - outcome.used_before;
-            offers += outcome.offers;
-            results.push(outcome.results);
-            stops.extend(outcome.stop);
-        }
+        let Outcome { mut results, stop, used_before, used, alarm, offers } =
+            match tasks.min(shards) {
+                1 => batch.process(0, &mut self.shards, arrivals),
+                tasks => Outcome::of_all(self.share(&batch, arrivals, shards.div_ceil(tasks))),
+            };
+        self.alarm = if has_alarms { alarm } else { alarm.min(self.alarm) };
+        self.usage = self.usage + used - used_before;
         self.is_light = offers <= LIGHT * arrivals.len() as u64;
-        let stop = stops.into_iter().min_by_key(|&(due, _)| due);
-        let mut results = merge(results, Match::order);
         match stop {
             Some((at, stop)) => {
                 results.retain(|&(due, _)| due < at);

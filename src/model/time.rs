@@ -1,5 +1,6 @@
 //! Event time, kept to the microsecond.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
@@ -13,6 +14,11 @@ const MINUTE: i64 = 60 * SECOND;
 const DAY: i64 = 24 * 60 * MINUTE;
 /// `oxsdatatypes` holds a decimal as a count of 10^-18.
 const DECIMAL_UNITS_PER_MICRO: i128 = 1_000_000_000_000;
+
+thread_local! {
+    /// The date that was read last, and its count of days since 1970. The next is nearly always the same.
+    static LAST_DAY: Cell<([u8; 10], i32)> = const { Cell::new((*b"1970-01-01", 0)) };
+}
 
 /// A point in time, in microseconds since 1970-01-01T00:00:00Z. Arithmetic saturates.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -111,16 +117,28 @@ impl Timestamp {
         {
             return None;
         }
-        let day = NaiveDate::from_ymd_opt((field(0) * 100 + field(2)) as i32, field(5), field(8))?;
+        let date = *fixed.first_chunk()?;
+        let day = match LAST_DAY.get() {
+            (last, day) if last == date => day,
+            _ => {
+                let year = (field(0) * 100 + field(2)) as i32;
+                let day = NaiveDate::from_ymd_opt(year, field(5), field(8))?.to_epoch_days();
+                LAST_DAY.set((date, day));
+                day
+            }
+        };
         let seconds = (field(11) * 60 + field(14)) * 60 + field(17);
 
-        let (fraction, zone) = match rest {
-            [b'.', rest @ ..] => match rest.iter().take_while(|c| c.is_ascii_digit()).count() {
-                length @ 1..=6 => rest.split_at(length),
-                _ => return None,
-            },
-            _ => (&[][..], rest),
-        };
+        let (mut micros, mut decimals, mut zone) = (0, 0, rest);
+        if let [b'.', fraction @ ..] = rest {
+            zone = fraction;
+            while let [digit @ b'0'..=b'9', after @ ..] = zone {
+                micros +=
+                    u32::from(digit & 15) * [100_000, 10_000, 1000, 100, 10, 1].get(decimals)?;
+                (decimals, zone) = (decimals + 1, after);
+            }
+            (decimals > 0).then_some(())?;
+        }
         let offset = match *zone {
             [] => None,
             [b'Z'] => Some(0),
@@ -133,10 +151,8 @@ impl Timestamp {
             }
             _ => return None,
         };
-        let micros = digits(fraction)? * [0, 100_000, 10_000, 1000, 100, 10, 1][fraction.len()];
-        let local =
-            i64::from(day.to_epoch_days()) * DAY + i64::from(seconds) * SECOND + i64::from(micros);
-        Some((Self { local: Time(local), offset }, fraction.len() as u8))
+        let local = i64::from(day) * DAY + i64::from(seconds) * SECOND + i64::from(micros);
+        Some((Self { local: Time(local), offset }, decimals as u8))
     }
 
     /// The fewest decimals that show the seconds exactly.

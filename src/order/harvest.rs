@@ -4,6 +4,7 @@
 //! first change of graph name, from where on nothing depends on earlier chunks, and leaves its last
 //! event open. The consumer, which sees the chunks in order, finishes just those two.
 
+use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
 
@@ -14,6 +15,11 @@ use crate::read::piece::{Note, Piece};
 use crate::read::resources::{Resources, ldes};
 use crate::read::source::{Chunk, Ending, Source};
 use crate::read::{Document, ReadError, Reject};
+
+thread_local! {
+    /// So that the next chunk's events are seldom moved to a larger buffer.
+    static EVENTS_OF_LAST_CHUNK: Cell<usize> = const { Cell::new(0) };
+}
 
 /// What to do about a graph whose time is not next to it, and a time that is next to no graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -143,7 +149,10 @@ impl<T> Parsed<T> {
     }
 
     pub(super) fn new(chunk: &Chunk, policy: &Arc<Policy<T>>) -> Self {
-        let body = Harvest { has_graphs: true, ..Harvest::new(chunk.document.clone(), policy) };
+        let mut body = Harvest { has_graphs: true, ..Harvest::new(chunk.document.clone(), policy) };
+        let expected = EVENTS_OF_LAST_CHUNK.get() * 9 / 8;
+        body.batch.events.reserve(expected);
+        body.stamps.reserve(expected);
         let tail = chunk.document.is_framed.then(|| Assembler::new(chunk.document.clone()));
         let mut parsed = Self { head: Vec::new(), body, tail, ending: chunk.ending };
         let mut first_name = None;
@@ -151,6 +160,7 @@ impl<T> Parsed<T> {
             Some(assembler) => assembler.push(piece, &mut parsed.body),
             None => parsed.push_to_head(piece, &mut first_name),
         });
+        EVENTS_OF_LAST_CHUNK.set(parsed.body.stamps.len());
         parsed
     }
 

@@ -13,7 +13,6 @@ pub(super) fn exists(block: &[Operation], dataset: &Dataset<'_>, row: &mut Row) 
     run(block, dataset, row, &mut |_| STOP).is_break()
 }
 
-#[inline]
 pub(super) fn run(
     block: &[Operation],
     dataset: &Dataset<'_>,
@@ -23,7 +22,9 @@ pub(super) fn run(
     match block.split_first() {
         None => emit(row),
         Some((Operation::Triple { graph, pattern }, rest)) => match dataset.graphs[*graph] {
-            Source::Slice(triples) => scan(triples, pattern, rest, dataset, row, emit),
+            Source::Slice(triples) if let Argument::Constant(predicate) = &pattern[1] => {
+                scan(triples, predicate, pattern, rest, dataset, row, emit)
+            }
             source => probe(source, pattern, row, &mut |row| run(rest, dataset, row, emit)),
         },
         Some((Operation::Filter(condition, _), rest)) => match condition.test(dataset, row) {
@@ -36,69 +37,53 @@ pub(super) fn run(
     }
 }
 
-/// The hot loop: a triple pattern against the few triples of an event.
+/// The hot loop: a triple pattern against the few triples of an event, nearly all of which its
+/// predicate rules out.
+#[inline(always)]
 fn scan(
     triples: &[Triple],
-    pattern: &[Argument; 3],
+    predicate: &Term,
+    [subject, _, object]: &[Argument; 3],
     rest: &[Operation],
     dataset: &Dataset<'_>,
     row: &mut Row,
     emit: &mut Emit<'_>,
 ) -> Flow {
-    let [subject, predicate, object] = pattern;
-    // The predicate is nearly always a constant, and rules out nearly every triple.
-    let constant = if let Argument::Constant(constant) = predicate { Some(constant) } else { None };
-    for triple in triples
-        .iter()
-        .filter(|triple| constant.is_none_or(|constant| *constant == triple.predicate))
-    {
-        let admits =
-            |argument: &Argument, term| argument.get(row).is_none_or(|known| known == term);
-        if admits(object, &triple.object)
-            && admits(subject, &triple.subject)
-            && (constant.is_some() || admits(predicate, &triple.predicate))
+    for triple in triples {
+        if triple.predicate != *predicate
+            || subject.get(row).is_some_and(|known| *known != triple.subject)
         {
-            take(triple, pattern, row, |row| run(rest, dataset, row, emit))?;
+            continue;
         }
+        unify(object, &triple.object, row, |row| {
+            unify(subject, &triple.subject, row, |row| match rest {
+                [] => emit(row),
+                _ => run(rest, dataset, row, emit),
+            })
+        })?;
     }
     MORE
 }
 
+#[inline(never)]
 fn probe(source: Source<'_>, pattern: &[Argument; 3], row: &mut Row, next: &mut Emit<'_>) -> Flow {
     let known = pattern.each_ref().map(|argument| argument.get(row).cloned());
     source.matching(known.each_ref().map(Option::as_ref), |triple| {
-        take(triple, pattern, row, &mut *next)
+        let mut unbound = (0..3).filter(|&at| known[at].is_none());
+        take(&mut unbound, pattern, triple, row, next)
     })
 }
 
-/// Binds the unbound variables of a pattern to a triple that fits the rest of it.
-#[inline(always)]
+/// Unifies some positions of a pattern with a triple that fits the others.
 fn take(
+    positions: &mut impl Iterator<Item = usize>,
+    pattern: &[Argument; 3],
     triple: &Triple,
-    [subject, predicate, object]: &[Argument; 3],
     row: &mut Row,
-    next: impl FnOnce(&mut Row) -> Flow,
+    next: &mut Emit<'_>,
 ) -> Flow {
-    let unbound = |argument: &Argument| argument.slot().filter(|&slot| row[slot].is_none());
-    let (subject, predicate, object) = (unbound(subject), unbound(predicate), unbound(object));
-    let agrees = bind(row, subject, &triple.subject)
-        && bind(row, predicate, &triple.predicate)
-        && bind(row, object, &triple.object);
-    let flow = if agrees { next(row) } else { MORE };
-    for slot in [subject, predicate, object].into_iter().flatten() {
-        row[slot] = None;
-    }
-    flow
-}
-
-/// A variable that stands twice in a pattern is bound by the time of its second place, and must agree.
-#[inline(always)]
-fn bind(row: &mut Row, slot: Option<Slot>, term: &Term) -> bool {
-    match slot.map(|slot| &mut row[slot]) {
-        None => true,
-        Some(Some(bound)) => bound == term,
-        Some(empty) => empty.replace(term.clone()).is_none(),
-    }
+    let Some(at) = positions.next() else { return next(row) };
+    unify(&pattern[at], triple.terms()[at], row, |row| take(positions, pattern, triple, row, next))
 }
 
 /// Goes on with the row joined with some values, unless it disagrees with one of them.
@@ -122,14 +107,34 @@ pub(super) fn join<'a>(
     flow
 }
 
-fn unify(argument: &Argument, term: &Term, row: &mut Row, next: &mut Emit<'_>) -> Flow {
-    match argument {
-        Argument::Constant(constant) if constant == term => next(row),
-        Argument::Constant(_) => MORE,
-        Argument::Slot(slot) => join([(*slot, Some(term))], row, next),
+/// Goes on with an argument bound to a term, unless it stands for another.
+#[inline(always)]
+fn unify(
+    argument: &Argument,
+    term: &Term,
+    row: &mut Row,
+    next: impl FnOnce(&mut Row) -> Flow,
+) -> Flow {
+    let bound = match argument {
+        Argument::Constant(constant) if constant == term => None,
+        Argument::Constant(_) => return MORE,
+        Argument::Slot(slot) => match &mut row[*slot] {
+            Some(known) if known == term => None,
+            Some(_) => return MORE,
+            empty => {
+                *empty = Some(term.clone());
+                Some(*slot)
+            }
+        },
+    };
+    let flow = next(row);
+    if let Some(slot) = bound {
+        row[slot] = None;
     }
+    flow
 }
 
+#[inline(never)]
 fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
     match operation {
         Operation::Triple { .. } | Operation::Filter(..) => {
@@ -138,7 +143,7 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
         Operation::Path { graph, subject, path, object, free } => {
             let ends = [subject, object].map(|end| end.get(row).cloned());
             path.pairs(dataset.graphs[*graph], ends, *free, &mut |from, to| {
-                unify(subject, from, row, &mut |row| unify(object, to, row, next))
+                unify(subject, from, row, |row| unify(object, to, row, &mut *next))
             })
         }
         Operation::Unpack(slot, pattern) => {
@@ -191,7 +196,7 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
                 let mut graphs = SmallVec::<[Source<'_>; 4]>::from_slice(dataset.graphs);
                 graphs[*graph] = member;
                 let inside = Dataset { graphs: &graphs, ..*dataset };
-                run(body, &inside, row, &mut |row| unify(name, found, row, next))
+                run(body, &inside, row, &mut |row| unify(name, found, row, &mut *next))
             };
             match (dataset.graphs[*graph], dataset.name) {
                 (_, Some(event)) => visit(event, dataset.graphs[0]),

@@ -68,9 +68,14 @@ impl Arrival {
         }
     }
 
-    /// Adds a solution, whose values it takes if `may_take`. A step's solutions must come together.
-    #[inline]
-    pub(super) fn add(&mut self, step: usize, is_first: bool, solution: &mut Row, may_take: bool) {
+    /// Adds a solution. A step's solutions must come together.
+    #[inline(always)]
+    pub(super) fn add<'a>(
+        &mut self,
+        step: usize,
+        is_first: bool,
+        solution: impl ExactSizeIterator<Item = &'a Option<Term>>,
+    ) {
         match self.fits.last_mut() {
             Some(fit) if usize::from(fit.step) == step => fit.count += 1,
             _ => self.fits.push(Fit {
@@ -82,7 +87,7 @@ impl Arrival {
             }),
         }
         for value in solution {
-            self.cells.push(if may_take { value.take() } else { value.clone() });
+            self.cells.push(value.clone());
         }
     }
 
@@ -101,6 +106,6 @@ impl Arrival {
 /// A hash of a key's values that is the same in every process. Different keys may share one, so it
 /// picks a place and proves nothing. `None` if a value is unbound.
 #[inline]
-pub fn route(key: &Row) -> Option<u64> {
-    key.iter().try_fold(0, |state, value| Some(mix(state, value.as_ref()?.digest())))
+pub fn route<'a>(key: impl IntoIterator<Item = &'a Option<Term>>) -> Option<u64> {
+    key.into_iter().try_fold(0, |state, value| Some(mix(state, value.as_ref()?.digest())))
 }

@@ -135,44 +135,72 @@ impl Sieve {
         arrivals: &mut Arrivals,
     ) {
         let consumers = &self.shared[id as usize].0;
-        let SubQuery { plan, columns, .. } = consumers[0].subquery();
-        let mut count = 0;
+        let (first, others) = (&consumers[0], &consumers[1..]);
+        let SubQuery { plan, columns, .. } = first.subquery();
+        let (mut count, mut delivery) = (0, Delivery { event, arrivals, places, is_first: true });
         let flow = plan.run(dataset, row, |row| {
-            columns.iter().for_each(|&slot| cells.push(row[slot].clone()));
+            let solution = columns.iter().map(|&slot| &row[slot]);
+            // Each step's solutions must come together, so those of the others wait here.
+            if !others.is_empty() {
+                cells.extend(solution.clone().cloned());
+            }
+            delivery.add(first, solution);
             count += 1;
             if count > MOST_SOLUTIONS { STOP } else { MORE }
         });
-        for (nth, consumer) in consumers.iter().enumerate() {
-            consumer.reader.progress[consumer.step].note(count > 0, plan, dataset, row);
-            let (intake, mut is_first) = (&consumer.reader.intake, true);
+        first.reader.progress[first.step].note(count > 0, plan, dataset, row);
+        for other in others {
+            other.reader.progress[other.step].note(count > 0, plan, dataset, row);
+            delivery.is_first = true;
             for index in 0..if flow.is_break() { 1 } else { count } {
-                let solution = &mut cells[index * columns.len()..][..columns.len()];
-                let route =
-                    match consumer.subquery().routed.then(|| route(&solution[..intake.routing])) {
-                        // A solution with no key is in no partition.
-                        Some(None) => continue,
-                        route => route.flatten(),
-                    };
-                let place = find(consumer.query, route, arrivals, places).unwrap_or_else(|| {
-                    let digest =
-                        arrivals.first().map_or_else(|| event.digest(), |first| first.digest);
-                    arrivals.push(Arrival::new(consumer.query, route, event, digest, intake));
-                    arrivals.len() - 1
-                });
-                let arrival = &mut arrivals[place];
-                arrival.is_excessive |= flow.is_break();
-                if intake.needs_name[consumer.step] && arrival.name.is_none() {
-                    arrival.name = Some(event.name.clone());
-                }
-                arrival.add(
-                    consumer.step,
-                    std::mem::take(&mut is_first),
-                    solution,
-                    nth + 1 == consumers.len(),
-                );
+                delivery.add(other, cells[index * columns.len()..][..columns.len()].iter());
             }
         }
         cells.clear();
+        if flow.is_break() {
+            let is_asked = |query| consumers.iter().any(|consumer| consumer.query == query);
+            arrivals.iter_mut().for_each(|arrival| arrival.is_excessive |= is_asked(arrival.query));
+        }
+    }
+}
+
+/// Puts the solutions of one step into the arrivals of their keys.
+struct Delivery<'a> {
+    event: &'a Event,
+    arrivals: &'a mut Arrivals,
+    places: &'a mut HashMap<(u32, Option<u64>), usize>,
+    /// Whether the event is still to be counted for the step.
+    is_first: bool,
+}
+
+impl Delivery<'_> {
+    #[inline(always)]
+    fn add<'a>(
+        &mut self,
+        consumer: &Consumer,
+        solution: impl ExactSizeIterator<Item = &'a Option<Term>> + Clone,
+    ) {
+        let Self { event, arrivals, places, .. } = self;
+        let (intake, query) = (&consumer.reader.intake, consumer.query);
+        let route = match consumer
+            .subquery()
+            .routed
+            .then(|| route(solution.clone().take(intake.routing)))
+        {
+            // A solution with no key is in no partition.
+            Some(None) => return,
+            route => route.flatten(),
+        };
+        let place = find(query, route, arrivals, places).unwrap_or_else(|| {
+            let digest = arrivals.first().map_or_else(|| event.digest(), |first| first.digest);
+            arrivals.push(Arrival::new(query, route, event, digest, intake));
+            arrivals.len() - 1
+        });
+        let arrival = &mut arrivals[place];
+        if intake.needs_name[consumer.step] && arrival.name.is_none() {
+            arrival.name = Some(event.name.clone());
+        }
+        arrival.add(consumer.step, std::mem::take(&mut self.is_first), solution);
     }
 }
 

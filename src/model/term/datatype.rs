@@ -14,8 +14,10 @@ macro_rules! datatypes {
 
             #[inline]
             pub(super) fn from_iri(iri: &str) -> Option<Self> {
-                match iri.strip_prefix("http://www.w3.org/2001/XMLSchema#")? {
-                    $($name => Some(Self::$variant),)*
+                let (namespace, name) = iri.as_bytes().split_first_chunk()?;
+                match name {
+                    _ if namespace != b"http://www.w3.org/2001/XMLSchema#" => None,
+                    $(_ if name == $name.as_bytes() => Some(Self::$variant),)*
                     _ => None,
                 }
             }

@@ -30,3 +30,19 @@ pub(super) fn are_within<const N: usize>(block: &[u8; 16], ranges: [(u8, u8); N]
     });
     within.to_bitmask() == 0xffff
 }
+
+/// What follows `start` in `text`, if `start` is there and not empty.
+#[inline(always)]
+pub(super) fn strip<'a>(text: &'a [u8], start: &[u8]) -> Option<&'a [u8]> {
+    #[inline(always)]
+    fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.last_chunk::<N>() == b.last_chunk() && a.first_chunk::<N>() == b.first_chunk()
+    }
+    let (head, rest) = text.split_at_checked(start.len())?;
+    let is_there = match start.len() {
+        16..32 => have_same_ends::<16>(head, start),
+        32..=64 => have_same_ends::<32>(head, start),
+        length => length > 0 && head == start,
+    };
+    is_there.then_some(rest)
+}

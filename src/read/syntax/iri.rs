@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::blocks::{are_within, find};
+use super::blocks::{are_within, find, strip};
 use crate::model::Term;
 use crate::model::reading::Hashed;
 use crate::read::limits::TERM_BYTES;
@@ -43,7 +43,7 @@ impl Recent {
         let marks = &mut self.marks[slot];
         if marks.kept == mark
             && let (Some(term), uses) = &mut self.kept[slot]
-            && term.as_iri() == Some(iri)
+            && term.as_iri().is_some_and(|kept| strip(iri.as_bytes(), kept.as_bytes()) == Some(&[]))
         {
             if *uses < USES_TO_PIN {
                 count_use(term, uses);
@@ -80,17 +80,26 @@ pub(super) fn is_valid(iri: &str) -> bool {
 /// several times as much.
 #[inline]
 fn is_plain(iri: &[u8]) -> bool {
-    let has_plain_start =
-        match iri.strip_prefix(b"http://").or_else(|| iri.strip_prefix(b"https://")) {
-            // A colon or an at sign before the path must be in the right place.
-            Some(rest) => find(rest, *b"/:@").is_some_and(|end| rest[end] == b'/'),
-            None => iri.strip_prefix(b"urn:").is_some_and(|path| !path.starts_with(b"/")),
-        };
+    let has_plain_start = match iri {
+        // A colon or an at sign before the path must be in the right place.
+        [b'h', b't', b't', b'p', b':', b'/', b'/', rest @ ..]
+        | [b'h', b't', b't', b'p', b's', b':', b'/', b'/', rest @ ..] => {
+            find(rest, *b"/:@").is_some_and(|end| rest[end] == b'/')
+        }
+        [b'u', b'r', b'n', b':', first, ..] => *first != b'/',
+        _ => false,
+    };
     let Some(last) = iri.last_chunk::<16>().filter(|_| has_plain_start) else { return false };
     let blocks = iri.as_chunks::<16>().0;
     if are_within(last, ORDINARY) && blocks.iter().all(|block| are_within(block, ORDINARY)) {
         return true;
     }
+    has_plain_marks(iri, last)
+}
+
+/// The same for an IRI with a plain start, and perhaps a fragment or escapes.
+#[inline(never)]
+fn has_plain_marks(iri: &[u8], last: &[u8; 16]) -> bool {
     let is_allowed = |block| {
         are_within(
             block,
@@ -100,7 +109,7 @@ fn is_plain(iri: &[u8]) -> bool {
     let is_escape = |at: usize| {
         iri.get(at + 1..at + 3).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
     };
-    blocks.iter().chain([last]).all(is_allowed)
+    iri.as_chunks::<16>().0.iter().chain([last]).all(is_allowed)
         && memchr::memchr_iter(b'#', iri).count() < 2
         && memchr::memchr_iter(b'%', iri).all(is_escape)
 }

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::blocks::find;
+use super::blocks::{find, strip};
 use crate::read::limits::TERM_BYTES;
 
 /// The subject and graph of the line before, which the next one mostly repeats. Each is spelled
@@ -51,34 +51,35 @@ impl<'a> Line<'a> {
     pub(super) fn scan(
         text: &'a str,
         previous: Previous<'a>,
-        expected_predicate: &str,
+        expected_predicate: &[u8],
     ) -> Option<Self> {
-        let continues_subject = starts_with(text, previous.subject);
-        let (subject, rest) = if continues_subject {
-            text.split_at_checked(previous.subject.len())?
-        } else {
-            resource(text)?
+        // What repeats is passed over as bytes, which need no check for the start of a character.
+        let (after, graph_before) =
+            (|rest: &[u8]| text.get(text.len() - rest.len()..), previous.graph);
+        let repeated = strip(text.as_bytes(), previous.subject.as_bytes());
+        let (subject, rest) = match repeated {
+            Some(rest) => (previous.subject, rest),
+            None => resource(text).map(|(subject, rest)| (subject, rest.as_bytes()))?,
         };
-        let inside = rest.strip_prefix('<')?;
-        let (predicate, rest) = match inside.as_bytes().get(expected_predicate.len()) {
-            Some(b'>') if starts_with(inside, expected_predicate) => {
-                (None, inside.get(expected_predicate.len() + 1..)?)
-            }
-            _ => iri(rest).map(|(iri, rest)| (Some(iri), rest))?,
+        let (predicate, rest) = match strip(rest, expected_predicate) {
+            Some(rest) => (None, after(rest)?),
+            None => iri(after(rest)?).map(|(iri, rest)| (Some(iri), skip_space(rest)))?,
         };
-        let (object, rest) = object(skip_space(rest))?;
-        let rest = skip_space(rest);
-        let continues_graph = starts_with(rest, previous.graph);
-        let (graph, rest) = match rest.as_bytes() {
-            _ if continues_graph => rest.split_at_checked(previous.graph.len())?,
-            [b'.', ..] => ("", rest),
-            _ => resource(rest)?,
+        let (object, rest) = object(rest)?;
+        let rest = match rest.as_bytes() {
+            [b' ' | b'\t', rest @ ..] | rest => rest,
         };
-        let ending = match rest.as_bytes() {
+        let (graph, continues_graph, rest) = match strip(rest, graph_before.as_bytes()) {
+            Some(rest) => (graph_before, true, rest),
+            None if rest.starts_with(b".") => ("", false, rest),
+            None => resource(after(rest)?).map(|(graph, rest)| (graph, false, rest.as_bytes()))?,
+        };
+        let ending = match rest {
             [b'.', b'\n', ..] => 2,
             [b'.', b'\r', b'\n', ..] => 3,
             _ => return None,
         };
+        let continues_subject = repeated.is_some();
         let length = text.len() - rest.len() + ending;
         (length <= TERM_BYTES).then_some(Self {
             subject,
@@ -89,27 +90,6 @@ impl<'a> Line<'a> {
             continues_graph,
             length,
         })
-    }
-}
-
-/// Whether `text` starts with a `start` that is not empty. Comparing in place, from the end where
-/// IRIs differ, is quicker than a call of `memcmp`.
-#[inline(always)]
-fn starts_with(text: &str, start: &str) -> bool {
-    let (Some(text), start) = (text.as_bytes().get(..start.len()), start.as_bytes()) else {
-        return false;
-    };
-    match (text.last_chunk::<16>(), start.last_chunk::<16>()) {
-        (Some(one), Some(other)) => {
-            one == other
-                && text
-                    .as_chunks::<16>()
-                    .0
-                    .iter()
-                    .zip(start.as_chunks::<16>().0)
-                    .all(|(one, other)| one == other)
-        }
-        _ => !start.is_empty() && text == start,
     }
 }
 
@@ -131,9 +111,9 @@ pub(super) fn resource(text: &str) -> Option<(&str, &str)> {
 
 #[inline(always)]
 pub(super) fn iri(text: &str) -> Option<(&str, &str)> {
-    let text = text.strip_prefix('<')?;
-    let (iri, rest) = text.split_at_checked(find(text.as_bytes(), *b">\n")?)?;
-    Some((iri, rest.strip_prefix('>')?))
+    let [b'<', inside @ ..] = text.as_bytes() else { return None };
+    let end = find(inside, *b">\n").filter(|&end| inside[end] == b'>')? + 1;
+    Some((text.get(1..end)?, text.get(end + 1..)?))
 }
 
 pub(super) fn label(text: &str) -> Option<(&str, &str)> {

@@ -168,8 +168,8 @@ pub(super) fn whole_lines(bytes: &[u8], is_all: bool) -> Option<usize> {
 
 /// The number of line ends, where a text has `\n`, `\r\n` or, throughout, `\r`.
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
-    match memchr::memchr_iter(b'\n', bytes).count() {
-        0 => memchr::memchr_iter(b'\r', bytes).count() as u64,
+    match bytecount::count(bytes, b'\n') {
+        0 => bytecount::count(bytes, b'\r') as u64,
         count => count as u64,
     }
 }

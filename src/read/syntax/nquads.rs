@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
 
+use super::blocks::strip;
 use super::line::{self, Line, Previous};
 use super::messages;
 use super::quads::{Labels, graph_name};
@@ -66,7 +67,7 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
         match &mut self.block {
             Some(block) if line.continues_subject && line.continues_graph => {
                 let subject = block.triples.last()?.subject.clone();
-                block.triples.push(Triple { subject, predicate, object });
+                push(&mut block.triples, subject, predicate, object);
             }
             _ => {
                 let triple = Triple { subject: self.resource(line.subject)?, predicate, object };
@@ -89,10 +90,16 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
     #[inline(always)]
     fn resource(&mut self, spelling: &str) -> Option<Term> {
         match (&self.note, &self.block) {
-            (Some(note), _) if spelling == self.previous.subject => {
+            (Some(note), _)
+                if strip(spelling.as_bytes(), self.previous.subject.as_bytes()).is_some() =>
+            {
                 Some(note.triple.subject.clone())
             }
-            (_, Some(block)) if spelling == self.previous.graph => Some(block.name.clone()),
+            (_, Some(block))
+                if strip(spelling.as_bytes(), self.previous.graph.as_bytes()).is_some() =>
+            {
+                Some(block.name.clone())
+            }
             _ => match spelling.strip_prefix('<') {
                 Some(iri) => self.terms.iri(iri.get(..iri.len() - 2)?),
                 None => Some(self.terms.blank(&self.scope, spelling.get(2..spelling.len() - 1)?)),
@@ -186,4 +193,10 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
             (self.emit)(Piece::Block(block));
         }
     }
+}
+
+/// `Vec::push` would first put the triple on the stack, and stall on reading it back.
+#[inline(always)]
+fn push(triples: &mut Vec<Triple>, subject: Term, predicate: Term, object: Term) {
+    triples.extend(std::iter::once_with(|| Triple { subject, predicate, object }));
 }

@@ -27,13 +27,23 @@ pub(super) struct Terms {
     by_iri: HashMap<Box<str>, usize>,
     /// The predicate that was asked for last.
     previous: usize,
+    /// Its successor.
+    expected: usize,
     label: String,
 }
 
 struct Predicate {
     term: Term,
+    /// As N-Quads has it, with the space after it.
+    spelling: Box<[u8]>,
     /// The predicate that came after this one last time. Events of one kind repeat their order.
     successor: usize,
+}
+
+impl Predicate {
+    fn new(term: &Term) -> Self {
+        Self { term: term.pin(), spelling: format!("{term} ").into_bytes().into(), successor: TYPE }
+    }
 }
 
 /// `rdf:type` is the first predicate.
@@ -50,9 +60,10 @@ impl Terms {
     fn new() -> Self {
         Self {
             recent: Recent::new(),
-            predicates: vec![Predicate { term: vocab::rdf::TYPE.clone(), successor: TYPE }],
+            predicates: vec![Predicate::new(&vocab::rdf::TYPE)],
             by_iri: HashMap::from([(oxrdf::vocab::rdf::TYPE.as_str().into(), TYPE)]),
             previous: TYPE,
+            expected: TYPE,
             label: String::new(),
         }
     }
@@ -63,29 +74,30 @@ impl Terms {
         self.recent.get(iri)
     }
 
-    /// The IRI of the predicate that is likely to come next.
-    #[inline]
-    pub(super) fn expected_predicate(&self) -> &str {
-        self.predicates[self.predicates[self.previous].successor].term.as_iri().unwrap_or_default()
+    /// The spelling of the predicate that is likely to come next.
+    #[inline(always)]
+    pub(super) fn expected_predicate(&self) -> &[u8] {
+        &self.predicates[self.expected].spelling
     }
 
     /// The predicate that [`Self::expected_predicate`] foretold.
-    #[inline]
+    #[inline(always)]
     pub(super) fn accept_predicate(&mut self) -> Term {
-        self.previous = self.predicates[self.previous].successor;
-        self.predicates[self.previous].term.clone()
+        let predicate = &self.predicates[self.expected];
+        (self.previous, self.expected) = (self.expected, predicate.successor);
+        predicate.term.clone()
     }
 
     pub(super) fn predicate(&mut self, iri: &str) -> Result<Term, Invalid> {
         if iri.len() > LONGEST_KEPT {
             return self.iri(iri).ok_or_else(|| why_invalid(iri));
         }
-        if self.expected_predicate() != iri {
+        if self.predicates[self.expected].term.as_iri() != Some(iri) {
             let index = match self.by_iri.get(iri) {
                 Some(&index) => index,
                 None => self.add_predicate(iri)?,
             };
-            self.predicates[self.previous].successor = index;
+            (self.predicates[self.previous].successor, self.expected) = (index, index);
         }
         Ok(self.accept_predicate())
     }
@@ -98,7 +110,7 @@ impl Terms {
             *self = Self::new();
         }
         self.by_iri.insert(iri.into(), self.predicates.len());
-        self.predicates.push(Predicate { term: Term::iri(iri).pin(), successor: TYPE });
+        self.predicates.push(Predicate::new(&Term::iri(iri)));
         Ok(self.predicates.len() - 1)
     }
 

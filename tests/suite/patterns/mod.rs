@@ -8,6 +8,7 @@ mod program;
 mod properties;
 mod random;
 mod reference;
+mod scale;
 mod text;
 
 pub use self::properties::seeded;
