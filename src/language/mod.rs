@@ -5,7 +5,7 @@
 
 mod cursor;
 mod diagnostic;
-mod lexer;
+pub mod lexer;
 mod parse;
 mod pretty;
 mod reference;

@@ -17,10 +17,10 @@ const DEEPEST_RETRIED: usize = 12;
 /// Refuses SPARQL that is too long or too deep to parse safely. Other mistakes are left to its parser.
 pub fn check_size(text: &str) -> Result<()> {
     check_length(text)?;
-    let (mut depth, mut operators) = (Depth::default(), 0);
+    let (mut depth, mut operators) = (Depth::default(), Operators::default());
     tokens(text).map_while(Result::ok).try_for_each(|token| {
         depth.pass(&token)?;
-        count_operator(&mut operators, &token)
+        operators.pass(&token)
     })
 }
 
@@ -64,20 +64,31 @@ impl Depth {
     }
 }
 
-/// Adds a token to a count of those that deepen the algebra, which is walked by recursion.
-pub fn count_operator(count: &mut usize, token: &Token<'_>) -> Result<()> {
-    *count += usize::from(
-        token.kind == Kind::Symbol && "{[.;&|+-*/!<".contains(token.text)
-            || token.is("AS")
-            || token.is("FILTER"),
-    );
-    if *count <= MOST_OPERATORS {
-        return Ok(());
+/// Counts the tokens that deepen the algebra, which is walked by recursion.
+#[derive(Default)]
+pub struct Operators {
+    count: usize,
+    is_in_values: bool,
+    is_after_comma: bool,
+}
+
+impl Operators {
+    pub fn pass(&mut self, token: &Token<'_>) -> Result<()> {
+        // Lists are flat, however many of their items have a sign.
+        let is_listed = self.is_in_values || self.is_after_comma;
+        let is_operator = token.kind == Kind::Symbol && "{[.;&|+-*/!<".contains(token.text);
+        let is_sign = is_listed && (token.is("-") || token.is("+"));
+        self.count += usize::from(is_operator && !is_sign || token.is("AS") || token.is("FILTER"));
+        self.is_in_values = token.is("VALUES") || self.is_in_values && !token.is("}");
+        self.is_after_comma = token.is(",");
+        if self.count <= MOST_OPERATORS {
+            return Ok(());
+        }
+        let message =
+            format!("this part of the query has more than {MOST_OPERATORS} patterns and operators");
+        Err(Diagnostic::error(&token.span(), message)
+            .help("list alternatives with IN or VALUES, or put them in the knowledge"))
     }
-    let message =
-        format!("this part of the query has more than {MOST_OPERATORS} patterns and operators");
-    Err(Diagnostic::error(&token.span(), message)
-        .help("list alternatives with IN or VALUES, or put them in the knowledge"))
 }
 
 /// Refuses one more column of a `SELECT` or a `RETURN`, if there are too many before it.

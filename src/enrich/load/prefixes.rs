@@ -93,15 +93,17 @@ impl Prefixes {
         let text = &document.text()[span.clone()];
         let end =
             if scan::tokens(text).last().is_none_or(|last| last.text == ".") { "" } else { "\n." };
-        let declared = |parser: TurtleParser, (name, iri)| {
-            parser.clone().with_prefix(name, iri).unwrap_or(parser)
-        };
+        // Declaring all prefixes for each of a file's parts would take quadratic time.
+        let used: BTreeMap<_, _> = scan::tokens(text)
+            .filter_map(|token| self.0.get_key_value(token.text.split_once(':')?.0))
+            .filter(|(_, iri)| oxiri::Iri::parse(iri.as_str()).is_ok())
+            .collect();
         let (text, mut labels) =
             ([text, end].concat(), Relabeller::new(&format!("{}{text}", span.start)));
-        let triples = self
-            .iter()
-            .fold(TurtleParser::new().with_base_iri(BASE).unwrap_or_default(), declared)
-            .for_slice(&text);
+        let parser = TurtleParser::new().with_base_iri(BASE).unwrap_or_default();
+        let declared =
+            |parser: TurtleParser, (name, iri)| parser.with_prefix(name, iri).unwrap_or_default();
+        let triples = used.into_iter().fold(parser, declared).for_slice(&text);
         triples
             .map(|triple| Ok(labels.triple(triple?.as_ref())))
             .collect::<Result<_, TurtleSyntaxError>>()

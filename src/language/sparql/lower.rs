@@ -5,7 +5,7 @@ use oxrdf::Variable;
 use super::Sparql;
 use crate::language::cursor::Cursor;
 use crate::language::lexer::{Kind, Token};
-use crate::language::size::count_operator;
+use crate::language::size::Operators;
 use crate::language::syntax::{Spanned, Spots};
 use crate::language::{Diagnostic, Reference, Relation, Result, Span, closest};
 use crate::model::{Term, vocab};
@@ -29,7 +29,7 @@ pub(super) struct Lowered {
     pub spots: Spots,
     /// Whether the words that begin a query may occur.
     pub is_whole_query: bool,
-    operators: usize,
+    operators: Operators,
 }
 
 impl Lowered {
@@ -39,7 +39,7 @@ impl Lowered {
             pieces: Vec::new(),
             spots: Spots::default(),
             is_whole_query: false,
-            operators: 0,
+            operators: Operators::default(),
         }
     }
 
@@ -51,7 +51,7 @@ impl Lowered {
         let mut reached = 0;
         while !cursor.is_done() {
             let first = cursor.peek();
-            count_operator(&mut self.operators, &first)?;
+            self.operators.pass(&first)?;
             let piece = self.piece(&mut cursor, sparql)?;
             // Tokens that touched must still touch: `<` and `=` are two of them.
             self.write(if first.start == reached { "" } else { " " });

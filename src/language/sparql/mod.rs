@@ -5,6 +5,7 @@ mod lower;
 mod select;
 mod window;
 
+use hashbrown::HashMap;
 use oxiri::Iri;
 use spargebra::Query;
 use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
@@ -37,6 +38,8 @@ pub struct Sparql<'a> {
     /// The graphs that its `FROM` clauses name, which all stand for the knowledge.
     pub background: Vec<Term>,
     functions: &'a Functions,
+    /// Where each prefix is in the prologue.
+    places: HashMap<String, usize>,
 }
 
 impl<'a> Sparql<'a> {
@@ -49,6 +52,7 @@ impl<'a> Sparql<'a> {
             windows: None,
             background: Vec::new(),
             functions,
+            places: HashMap::from([("fyke".into(), 0)]),
         }
     }
 
@@ -67,8 +71,13 @@ impl<'a> Sparql<'a> {
                 cursor.next();
                 let iri =
                     self.resolve(cursor.expect_kind(Kind::Iri, "an IRI in angle brackets")?)?;
-                self.prologue.prefixes.retain(|(known, _)| known != prefix);
-                self.prologue.prefixes.push((prefix.into(), iri.into_inner()));
+                let (prefixes, declared) =
+                    (&mut self.prologue.prefixes, (prefix.into(), iri.into_inner()));
+                let place = *self.places.entry_ref(prefix).or_insert(prefixes.len());
+                match prefixes.get_mut(place) {
+                    Some(earlier) => *earlier = declared,
+                    None => prefixes.push(declared),
+                }
             } else if cursor.peek().text.eq_ignore_ascii_case("@prefix") {
                 return Err(cursor.expected("`PREFIX`").help(
                     "a query declares a prefix as SPARQL does, with no `@` and no closing dot",
@@ -100,8 +109,8 @@ impl<'a> Sparql<'a> {
 
     fn namespace(&self, prefix: &str, token: Token<'_>) -> Result<&str> {
         let prefixes = &self.prologue.prefixes;
-        if let Some((_, namespace)) = prefixes.iter().find(|(known, _)| known == prefix) {
-            return Ok(namespace);
+        if let Some(&place) = self.places.get(prefix) {
+            return Ok(&prefixes[place].1);
         }
         let known =
             WELL_KNOWN.iter().find(|(known, _)| *known == prefix).map(|(_, namespace)| *namespace);
