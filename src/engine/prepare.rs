@@ -93,7 +93,7 @@ impl crate::order::Timed for Prepared {
 
 /// Enrichment and sub-queries for some of the queries.
 pub(super) struct Stage {
-    sieve: Sieve,
+    pub sieve: Sieve,
     mentions: Mentions,
     /// Runs just the rules that can feed a step.
     enricher: Enricher,
@@ -110,7 +110,10 @@ impl Stage {
         let goals: Vec<_> =
             members.iter().flat_map(|&query| queries[query].goals.iter().cloned()).collect();
         Self {
-            sieve: Sieve::new(members.iter().map(|&query| (query, &queries[query].reader))),
+            sieve: Sieve::new(
+                members.iter().map(|&query| (query, &queries[query].reader)),
+                knowledge.graph(),
+            ),
             mentions: Mentions::new(queries, members),
             enricher: Enricher::new(
                 knowledge,

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::network::Network;
 use super::{Engine, Notice};
-use crate::enrich::{Changes, UpdateError};
+use crate::enrich::{Changes, Knowledge, UpdateError};
 use crate::limits::Stop;
 use crate::model::vocab::fyke;
 use crate::model::{Event, Term, Triple};
@@ -19,9 +20,45 @@ impl Engine {
         insert: &[Triple],
     ) -> Result<Changes, UpdateError> {
         self.flush();
-        // Without the network's share, the knowledge is edited in place.
+        let Some(mut network) = self.network.take().and_then(Arc::into_inner) else {
+            self.rewire();
+            return Arc::make_mut(&mut self.knowledge).update(delete, insert);
+        };
         self.rewire();
-        Arc::make_mut(&mut self.knowledge).update(delete, insert)
+        // The queries that take whole batches have a copy of their own once a query has made an
+        // update. Until then theirs is let go, so that the knowledge is edited in place.
+        let shared = network.preparer.knowledge;
+        let own = (!Arc::ptr_eq(&shared, &self.knowledge)).then_some(shared);
+        let changes = Arc::make_mut(&mut self.knowledge).update(delete, insert)?;
+        let (knowledge, early) = match own {
+            None => (Arc::clone(&self.knowledge), Ok(changes.clone())),
+            Some(mut own) => {
+                let early = Arc::make_mut(&mut own).update(delete, insert);
+                (own, early)
+            }
+        };
+        // New representatives need new plans.
+        if let Ok(early @ Changes { regrouped: false, .. }) = early
+            && !changes.regrouped
+        {
+            network.preparer.stage.sieve.follow(early.altered(), knowledge.graph());
+            (network.preparer.knowledge, network.preparer.generation) =
+                (knowledge, self.generation);
+            network.follow(&changes, &self.knowledge);
+            self.network = Some(Arc::new(network));
+        }
+        Ok(changes)
+    }
+}
+
+impl Network {
+    /// Lets the queries that take events in turn see the thresholds that have changed.
+    fn follow(&self, changes: &Changes, knowledge: &Knowledge) {
+        for ordered in self.ordered.iter() {
+            for stage in ordered.deferred.iter().chain([&ordered.derived]) {
+                stage.sieve.follow(changes.altered(), knowledge.graph());
+            }
+        }
     }
 }
 
@@ -49,6 +86,7 @@ pub(super) fn apply(
         );
         return Err(Stop::Update(undone.map_or_else(|error| error.to_string(), |_| refusal)));
     }
+    engine.network.iter().for_each(|network| network.follow(&changes, &engine.knowledge));
     engine.updates += u64::from(!changes.is_empty());
     let notice = |problem| Notice { event: found.name(), time: found.interval.end, problem };
     engine.notices.add(changes.problems.drain(..).map(notice));

@@ -156,9 +156,7 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
             let value = expression.term(dataset, row);
             join([(*slot, value.as_ref())], row, next)
         }
-        Operation::Values(slots, rows) => rows.iter().try_for_each(|values| {
-            join(slots.iter().copied().zip(values.iter().map(Option::as_ref)), row, next)
-        }),
+        Operation::Values(values) => values.run(row, next),
         Operation::Table { graph, slots } => match dataset.graphs[*graph] {
             Source::Other(table) => table.rows(&mut |values| {
                 join(slots.iter().copied().zip(values.iter().map(Option::as_ref)), row, next)

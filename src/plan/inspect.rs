@@ -45,17 +45,6 @@ impl Plan {
         self.reads.iter().filter(move |(read, _)| *read == graph).map(|(_, pattern)| pattern)
     }
 
-    /// The triple patterns that the default graph must have for there to be any solution, each
-    /// with its place among the plan's operations.
-    pub fn requires(&self) -> impl Iterator<Item = (usize, Pattern)> {
-        self.operations.iter().enumerate().filter_map(|(place, operation)| match operation {
-            Operation::Triple { graph: 0, pattern } => {
-                Some((place, pattern.each_ref().map(Argument::constant)))
-            }
-            _ => None,
-        })
-    }
-
     /// A row that gets through the first `count` operations, if the plan has that many.
     pub fn witness(
         &self,

@@ -10,6 +10,7 @@ mod execute;
 mod expression;
 mod functions;
 mod inspect;
+mod needs;
 mod operation;
 mod path;
 mod source;
@@ -17,6 +18,7 @@ mod table;
 mod template;
 #[cfg(test)]
 mod tests;
+mod values;
 pub mod variables;
 mod watched;
 
@@ -30,6 +32,7 @@ use spargebra::algebra::GraphPattern;
 pub use self::aggregate::{Accumulator, Aggregate};
 pub use self::functions::Functions;
 pub use self::inspect::Obstacle;
+pub use self::needs::{Bound, Range};
 use self::operation::Operation;
 pub use self::source::{Dataset, Source, Triples};
 pub use self::template::{Template, constants};

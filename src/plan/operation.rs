@@ -3,6 +3,7 @@
 use super::expression::Expression;
 use super::path::Path;
 use super::table::{Group, Select};
+use super::values::Values;
 use super::{Pattern, Slot};
 use crate::model::Term;
 
@@ -36,7 +37,7 @@ pub(super) enum Operation {
     Filter(Expression, Box<spargebra::algebra::Expression>),
     /// Joins a slot with an expression's value; an error leaves the slot as it is.
     Bind(Slot, Expression),
-    Values(Vec<Slot>, Vec<Vec<Option<Term>>>),
+    Values(Values),
     Table {
         graph: usize,
         slots: Vec<Slot>,

@@ -72,12 +72,9 @@ fn one_of(words: &'static str) -> BoxedStrategy<String> {
 }
 
 /// Fills the `$`s of one of some templates with values of `parts`, and each `%` with a variable.
-fn compose(
-    templates: &'static [&'static str],
-    parts: BoxedStrategy<String>,
-) -> BoxedStrategy<String> {
+fn compose(templates: &[&'static str], parts: BoxedStrategy<String>) -> BoxedStrategy<String> {
     (
-        select(templates),
+        select(templates.to_vec()),
         [parts.clone(), parts.clone(), parts],
         proptest::collection::vec(one_of("?a ?b ?c ?d"), 3),
     )
@@ -117,6 +114,7 @@ fn pattern() -> impl Strategy<Value = String> {
                 "$ FILTER NOT EXISTS { % :p % }",
                 "$ FILTER EXISTS { % :q % FILTER(% != 2) }",
                 "$ VALUES % { :x 2 UNDEF }",
+                "$ VALUES (?a ?b) { (:x 2) (:y UNDEF) (:x :y) (:x 2) (:z 1) }",
                 "$ { SELECT DISTINCT % { $ } }",
                 "$ { SELECT ?a (COUNT(%) AS ?b) { $ } GROUP BY ?a }",
                 "$ { SELECT (MAX(%) AS %) { $ } }",
@@ -132,57 +130,30 @@ fn pattern() -> impl Strategy<Value = String> {
     )
 }
 
+const CONSTANTS: &str = r#"0 1 -3 7 2.5 -0.25 1.0e0 2.5e3 9223372036854775807 true false "" "a" "Ab" "12" "a"@en :x ?unbound
+    "4"^^xsd:int "1.5"^^xsd:float "NaN"^^xsd:double "x"^^:type "2026-01-01"^^xsd:date "2026-01-01T10:00:00Z"
+    "2026-01-01T10:00:00Z"^^xsd:dateTime "2026-01-01T12:00:00.5+02:00"^^xsd:dateTime "2026-01-01T09:00:00"^^xsd:dateTime
+    "PT1H"^^xsd:dayTimeDuration "PT90S"^^xsd:dayTimeDuration "-P1DT0.5S"^^xsd:dayTimeDuration "P1M"^^xsd:duration
+    2 -2.5 -2.5e0 0.5e0 1e300 "07"^^xsd:int "én-GB" "en-GB" "EN" "*" "(" "i" "a/é" "Ab"@en-gb "a"@ar--rtl "1.50" xsd:int
+    xsd:decimal xsd:string xsd:dateTime "2026-01-02Z"^^xsd:date "2026-01-01+02:00"^^xsd:date "10:00:00"^^xsd:time
+    "09:00:00.5Z"^^xsd:time "1969-12-31T23:59:07.250+00:00"^^xsd:dateTime "2026-01-01T00:00:00-03:30"^^xsd:dateTime"#;
+
+const CALLS: &str =
+    "($ + $); ($ - $); ($ * $); ($ / $); (-($)); ($ = $); ($ != $); ($ < $); ($ <= $); ($ > $);
+    ($ >= $); ($ IN ($, $)); (IF($, 1, 2) = 1 && $); ($ || $); (!($)); IF($, $, $);
+    COALESCE($, $); ABS($); ROUND($); isIRI($); isLiteral($); isNumeric($); LANG($); STRLEN($);
+    UCASE($); CONCAT($, $); CONTAINS($, $); STRSTARTS($, $); STRENDS($, $); STRBEFORE($, $);
+    STRAFTER($, $); ENCODE_FOR_URI($); REGEX($, '^a', 'i'); REPLACE($, 'a|2', 'é'); HOURS($);
+    DAY($); YEAR($); xsd:integer($); xsd:decimal($); xsd:double($); xsd:dateTime($);
+    ($ IN (:x, 'a', 7, 'Ab', 12)); CEIL($); FLOOR($); (+($)); DATATYPE($); STRDT($, $);
+    STRLANG($, $); LANGMATCHES($, $); LCASE($); SUBSTR($, $); SUBSTR($, 2, $);
+    REGEX($, COALESCE(?unbound, $)); REGEX($, 'A', COALESCE(?unbound, $));
+    REPLACE($, COALESCE(?unbound, $), 'é'); MD5($); SHA1($); SHA256($); SECONDS($); TZ($);
+    TIMEZONE($); xsd:string($); xsd:float($); xsd:date($); xsd:time($)";
+
 fn expression() -> impl Strategy<Value = String> {
-    let constants = r#"0 1 -3 7 2.5 -0.25 1.0e0 2.5e3 9223372036854775807 true false "" "a" "Ab" "12" "a"@en :x ?unbound
-        "4"^^xsd:int "1.5"^^xsd:float "NaN"^^xsd:double "x"^^:type "2026-01-01"^^xsd:date "2026-01-01T10:00:00Z"
-        "2026-01-01T10:00:00Z"^^xsd:dateTime "2026-01-01T12:00:00.5+02:00"^^xsd:dateTime "2026-01-01T09:00:00"^^xsd:dateTime
-        "PT1H"^^xsd:dayTimeDuration "PT90S"^^xsd:dayTimeDuration "-P1DT0.5S"^^xsd:dayTimeDuration "P1M"^^xsd:duration"#;
-    one_of(constants).prop_recursive(2, 6, 2, |inner| {
-        let templates = &[
-            "($ + $)",
-            "($ - $)",
-            "($ * $)",
-            "($ / $)",
-            "(-($))",
-            "($ = $)",
-            "($ != $)",
-            "($ < $)",
-            "($ <= $)",
-            "($ > $)",
-            "($ >= $)",
-            "($ IN ($, $))",
-            "(IF($, 1, 2) = 1 && $)",
-            "($ || $)",
-            "(!($))",
-            "IF($, $, $)",
-            "COALESCE($, $)",
-            "ABS($)",
-            "ROUND($)",
-            "isIRI($)",
-            "isLiteral($)",
-            "isNumeric($)",
-            "LANG($)",
-            "STRLEN($)",
-            "UCASE($)",
-            "CONCAT($, $)",
-            "CONTAINS($, $)",
-            "STRSTARTS($, $)",
-            "STRENDS($, $)",
-            "STRBEFORE($, $)",
-            "STRAFTER($, $)",
-            "ENCODE_FOR_URI($)",
-            "REGEX($, '^a', 'i')",
-            "REPLACE($, 'a|2', 'é')",
-            "HOURS($)",
-            "DAY($)",
-            "YEAR($)",
-            "xsd:integer($)",
-            "xsd:decimal($)",
-            "xsd:double($)",
-            "xsd:dateTime($)",
-        ];
-        compose(templates, inner)
-    })
+    let calls = CALLS.split(';').collect::<Vec<_>>();
+    one_of(CONSTANTS).prop_recursive(2, 6, 2, move |inner| compose(&calls, inner))
 }
 
 /// Oxigraph respells the constants that pass through an expression; the plans keep them.
@@ -207,6 +178,28 @@ proptest! {
     fn expressions_agree_with_oxigraph(expression in expression()) {
         let query = parse(&format!("SELECT ({expression} AS ?a) {{}}")).unwrap();
         prop_assert_eq!(respelled(ours(&query, &[], &[])), respelled(oxigraphs(&query, &[], &[])));
+    }
+}
+
+#[test]
+fn every_call_on_two_constants_agrees_with_oxigraph() {
+    let constants: Vec<_> = CONSTANTS.split_whitespace().collect();
+    let rows: String =
+        constants.iter().map(|constant| constant.replace("?unbound", "UNDEF") + " ").collect();
+    for call in CALLS.split(';') {
+        let second = if call.matches('$').count() > 1 { rows.as_str() } else { "0" };
+        let call = call.replacen('$', "?b", 1).replace('$', "?c");
+        let query = format!(
+            "SELECT * {{ VALUES ?b {{ {rows} }} VALUES ?c {{ {second} }} BIND({call} AS ?a) }}"
+        );
+        let query = parse(&query).unwrap();
+        let [mut ours, mut theirs] = [ours, oxigraphs].map(|solve| {
+            solve(&query, &[], &[]).into_iter().map(|row| respelled(vec![row])).collect::<Vec<_>>()
+        });
+        for rows in [&mut ours, &mut theirs] {
+            rows.sort_by(|a, b| (&a[1..], &a[0]).cmp(&(&b[1..], &b[0])));
+        }
+        assert_eq!(ours.iter().zip(&theirs).find(|(ours, theirs)| ours != theirs), None, "{call}");
     }
 }
 

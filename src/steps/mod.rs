@@ -5,6 +5,7 @@
 mod anchors;
 mod arrival;
 mod progress;
+mod ranges;
 mod sieve;
 mod sorted;
 

@@ -64,7 +64,10 @@ const FEW: usize = 8;
 
 impl Sieve {
     /// Takes each query's number and its stateless half.
-    pub fn new<'a>(readers: impl IntoIterator<Item = (usize, &'a Arc<Reader>)>) -> Self {
+    pub fn new<'a>(
+        readers: impl IntoIterator<Item = (usize, &'a Arc<Reader>)>,
+        knowledge: &Graph,
+    ) -> Self {
         let (mut shared, mut known) = (Vec::new(), HashMap::new());
         for (query, reader) in readers {
             for (step, subquery) in reader.intake.subqueries.iter().enumerate() {
@@ -83,13 +86,22 @@ impl Sieve {
         }
         let plans: Vec<_> =
             shared.iter().map(|Shared(consumers)| &consumers[0].subquery().plan).collect();
-        let (anchors, places) = Anchors::new(&plans);
+        let (anchors, places) = Anchors::new(&plans, knowledge);
         for (Shared(consumers), place) in shared.iter().zip(places) {
             consumers
                 .iter()
                 .for_each(|consumer| consumer.reader.progress[consumer.step].anchor_at(place));
         }
         Self { widest: plans.iter().map(|plan| plan.width()).max().unwrap_or(0), shared, anchors }
+    }
+
+    /// Takes note of the triples that have come or gone in the knowledge; `None` may be any.
+    pub fn follow<'a>(
+        &self,
+        altered: Option<impl Iterator<Item = &'a crate::model::Triple>>,
+        knowledge: &Graph,
+    ) {
+        self.anchors.follow(altered, knowledge);
     }
 
     /// What an enriched event gives each query. `is_input` is false

@@ -7,5 +7,6 @@ mod enrich;
 mod model;
 mod patterns;
 mod read;
+mod selective;
 mod serve;
 mod windows;

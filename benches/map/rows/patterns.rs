@@ -101,7 +101,7 @@ pub fn functions() -> Rows {
         (
             "times",
             test(
-                "SECONDS(NOW()) < 59 && TZ(NOW()) = 'Z' && xsd:date(NOW()) >= '2026-01-01'^^xsd:date",
+                "SECONDS(NOW()) < 59 && TZ(NOW()) = 'Z' && xsd:date(NOW()) >= '2025-06-01'^^xsd:date",
             ),
         ),
         (

@@ -83,12 +83,13 @@ pub(super) struct Maintenance<'a> {
 }
 
 impl Maintenance<'_> {
-    /// Follows changes that have been made to the asserted triples, and returns the new problems.
+    /// Follows changes that have been made to the asserted triples. Returns the new problems, and
+    /// the triples that came or went.
     pub(super) fn run(
         knowledge: &mut Knowledge,
         deleted: &[Triple],
         inserted: &[Triple],
-    ) -> Result<Vec<Problem>, Halt> {
+    ) -> Result<(Vec<Problem>, Vec<Triple>), Halt> {
         let Knowledge { rules, asserted, closure } = knowledge;
         let graph = std::mem::take(&mut closure.graph);
         let journal = Journal { graph, added: Triples::default(), removed: Graph::default() };
@@ -109,7 +110,7 @@ impl Maintenance<'_> {
             Err(_) => journal.undo(),
         }
         closure.graph = journal.graph;
-        outcome
+        Ok((outcome?, journal.added.into_iter().chain(journal.removed.iter().cloned()).collect()))
     }
 
     fn levels(&mut self, deleted: &[Triple], inserted: &[Triple]) -> Result<Vec<Problem>, Halt> {

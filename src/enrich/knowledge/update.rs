@@ -18,12 +18,21 @@ pub struct Changes {
     /// Whether `owl:sameAs` links changed, so that terms may have other representatives now.
     /// An [`Enricher`](crate::enrich::Enricher) from before still works, but a new one is faster.
     pub regrouped: bool,
+    /// All that came or went in [`Knowledge::graph`], if that is not just the asserted triples.
+    consequences: Option<Vec<Triple>>,
 }
 
 impl Changes {
     /// Whether nothing was altered.
     pub fn is_empty(&self) -> bool {
         self.deleted.is_empty() && self.inserted.is_empty()
+    }
+
+    /// The triples that came or went in [`Knowledge::graph`]. `None` if it was worked out afresh.
+    pub(crate) fn altered(&self) -> Option<impl Iterator<Item = &Triple>> {
+        let asserted = [&self.deleted[..], &self.inserted];
+        let lists = self.consequences.as_deref().map_or(asserted, |all| [all, &[]]);
+        (!self.regrouped).then(|| lists.into_iter().flatten())
     }
 }
 
@@ -96,7 +105,10 @@ impl Knowledge {
             false => Maintenance::run(self, &changes.deleted, &changes.inserted),
         };
         changes.problems = match outcome {
-            Ok(problems) => problems,
+            Ok((problems, altered)) => {
+                changes.consequences = Some(altered);
+                problems
+            }
             Err(Halt::Refuse(error)) => return Err(error),
             Err(Halt::Regroup) => {
                 changes.regrouped = true;

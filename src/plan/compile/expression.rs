@@ -6,7 +6,7 @@ use spargebra::algebra::{Expression as Syntax, Function};
 
 use super::{Builder, Compiler, Result};
 use crate::model::Operator;
-use crate::plan::expression::{Expression, Library, compile_regex};
+use crate::plan::expression::{Expression, Library, Pattern};
 use crate::plan::variables::Node;
 use crate::plan::{PARAMETER, PlanError};
 
@@ -43,7 +43,10 @@ impl Compiler<'_> {
             }
         }
         let compare = |accepts, operands| Expression::Compare { accepts, operands };
-        Ok(match syntax {
+        let is_constant = !operands.is_empty()
+            && operands.iter().all(|operand| operand.constant().is_some())
+            && !matches!(syntax, Syntax::FunctionCall(Function::BNode, _));
+        let compiled = match syntax {
             Syntax::NamedNode(node) => Expression::Constant(self.constant(node.into())),
             Syntax::Literal(literal) => Expression::Constant(self.constant(literal.into())),
             Syntax::Variable(variable) => Expression::Slot(self.slot(variable)),
@@ -51,7 +54,7 @@ impl Compiler<'_> {
             Syntax::Or(..) => Expression::Connective { decisive: true, operands },
             Syntax::And(..) => Expression::Connective { decisive: false, operands },
             Syntax::Not(_) => Expression::Not(operands),
-            Syntax::Equal(..) | Syntax::In(..) => Expression::In(operands),
+            Syntax::Equal(..) | Syntax::In(..) => Expression::among(operands),
             Syntax::SameTerm(..) => Expression::SameTerm(operands),
             Syntax::Less(..) => compare([Less, Less], operands),
             Syntax::LessOrEqual(..) => compare([Less, Equal], operands),
@@ -66,6 +69,11 @@ impl Compiler<'_> {
             Syntax::If(..) => Expression::If(operands),
             Syntax::Coalesce(_) | Syntax::Exists(_) => Expression::Coalesce(operands),
             Syntax::FunctionCall(function, _) => self.call(function, operands)?,
+        };
+        Ok(if is_constant && !matches!(compiled, Expression::Slot(_)) {
+            compiled.folded()
+        } else {
+            compiled
         })
     }
 
@@ -84,11 +92,11 @@ impl Compiler<'_> {
                 let flags = operands.get(flags_at).map_or(Some(""), constant_string);
                 if let Some((pattern, flags)) = operands.get(1).and_then(constant_string).zip(flags)
                 {
-                    let regex = compile_regex(pattern, flags)
+                    let regex = Pattern::new(pattern, flags)
                         .map_err(|reason| PlanError::Regex { pattern: pattern.into(), reason })?;
                     operands.truncate(flags_at);
                     operands.remove(1);
-                    return Ok(Expression::Regex(regex, flags_at == 3, operands));
+                    return Ok(Expression::Regex(regex, operands));
                 }
             }
             Function::Custom(name) => {
@@ -122,8 +130,5 @@ impl Compiler<'_> {
 }
 
 fn constant_string(expression: &Expression) -> Option<&str> {
-    match expression {
-        Expression::Constant(term) => term.as_string(),
-        _ => None,
-    }
+    expression.constant()?.as_string()
 }

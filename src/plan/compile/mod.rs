@@ -19,6 +19,7 @@ use spargebra::term::{GroundTerm, NamedNodePattern};
 use self::builder::Builder;
 use super::expression::Expression;
 use super::operation::{Block, Operation};
+use super::values::Values;
 use super::variables::{self, Variables};
 use super::{Pattern, Plan, PlanError, Scope, Slot};
 use crate::model::Term;
@@ -143,7 +144,7 @@ impl Compiler<'_> {
                 let rows = bindings
                     .iter()
                     .map(|row| row.iter().map(|value| value.as_ref().map(term)).collect());
-                Operation::Values(slots, rows.collect())
+                Operation::Values(Values::new(slots, rows.collect()))
             }
             P::Service { name, inner, .. }
                 if let (Some(graph), P::Values { variables, .. }) =

@@ -8,50 +8,46 @@ use spareval::QueryEvaluator;
 use spargebra::algebra::Function;
 use sparopt::algebra::Expression;
 
-use super::shortcuts::{self, Shortcut};
-use crate::model::{Operator, Term};
+use super::shortcuts::{self, Numeric, Shortcut};
+use crate::model::{Number, Operator, Term};
 
 /// One operator or function, applied to the variables in `parameters`.
 pub(in crate::plan) struct Library {
     expression: Expression,
     parameters: Vec<Variable>,
     shortcut: Option<Shortcut>,
+    pub(super) numeric: Option<Numeric>,
 }
 
 type Binary = fn(Box<Expression>, Box<Expression>) -> Expression;
 
 impl Library {
-    fn new(
-        arity: usize,
-        shortcut: Option<Shortcut>,
-        build: impl FnOnce(&[Variable]) -> Expression,
-    ) -> Self {
+    fn new(arity: usize, build: impl FnOnce(&[Variable]) -> Expression) -> Self {
         let parameters: Vec<_> =
             (0..arity).map(|index| Variable::new_unchecked(index.to_string())).collect();
-        Self { expression: build(&parameters), parameters, shortcut }
+        Self { expression: build(&parameters), parameters, shortcut: None, numeric: None }
     }
 
     fn binary(operator: Binary) -> Self {
-        Self::new(2, None, |parameters| operator(operand(&parameters[0]), operand(&parameters[1])))
+        Self::new(2, |parameters| operator(operand(&parameters[0]), operand(&parameters[1])))
     }
 
     pub(in crate::plan) fn function(function: &Function, arity: usize) -> Self {
-        Self::new(arity, shortcuts::of(function), |parameters| {
-            Expression::FunctionCall(
-                function.clone(),
-                parameters.iter().cloned().map(Expression::Variable).collect(),
-            )
-        })
+        let plain = Self::new(arity, |parameters| {
+            let operands = parameters.iter().cloned().map(Expression::Variable);
+            Expression::FunctionCall(function.clone(), operands.collect())
+        });
+        Self { shortcut: shortcuts::of(function), numeric: shortcuts::numeric(function), ..plain }
     }
 
     pub(in crate::plan) fn sign(negative: bool) -> Self {
-        match negative {
-            true => Self::new(1, Some(shortcuts::negate), |parameters| {
-                Expression::UnaryMinus(operand(&parameters[0]))
-            }),
-            false => {
-                Self::new(1, None, |parameters| Expression::UnaryPlus(operand(&parameters[0])))
-            }
+        let (operator, numeric): (fn(_) -> _, Numeric) = match negative {
+            true => (Expression::UnaryMinus, Number::negate),
+            false => (Expression::UnaryPlus, Some),
+        };
+        Self {
+            numeric: Some(numeric),
+            ..Self::new(1, |parameters| operator(operand(&parameters[0])))
         }
     }
 
@@ -78,7 +74,7 @@ impl Library {
     }
 
     pub(in crate::plan) fn has_shortcut(&self) -> bool {
-        self.shortcut.is_some()
+        self.shortcut.is_some() || self.numeric.is_some()
     }
 
     pub(super) fn call(&self, operands: &[Term]) -> Option<Term> {

@@ -2,20 +2,22 @@
 
 mod library;
 mod operators;
+mod regex;
 mod shortcuts;
 
 use std::cmp::Ordering;
 
+use indexmap::IndexSet;
 use oxiri::Iri;
-use regex::{Regex, RegexBuilder};
 use smallvec::SmallVec;
 
 pub(super) use self::library::Library;
+pub(super) use self::regex::Pattern;
 use super::execute::exists;
 use super::functions::Custom;
 use super::operation::Block;
 use super::{Dataset, Row, Slot};
-use crate::model::{Number, Operator, Term, View};
+use crate::model::{Number, Operator, Term, Time};
 
 /// Each `Vec<Self>` holds the operands, as many as the grammar gives the operator.
 #[derive(Debug)]
@@ -32,6 +34,8 @@ pub(super) enum Expression {
     Not(Vec<Self>),
     /// Whether the first operand equals one of the others; `=` has just one other.
     In(Vec<Self>),
+    /// The same as `In`, with the others in a set too, when they are many and all are [`is_unique`].
+    Among(Box<IndexSet<Term, hashbrown::DefaultHashBuilder>>, Vec<Self>),
     SameTerm(Vec<Self>),
     Compare {
         accepts: [Ordering; 2],
@@ -42,17 +46,10 @@ pub(super) enum Expression {
     Coalesce(Vec<Self>),
     Exists(Block),
     Iri(Option<Iri<String>>, Vec<Self>),
-    /// `REGEX`, or with `true` `REPLACE`, when the pattern is constant.
-    Regex(Pattern, bool, Vec<Self>),
+    /// `REGEX`, or with a second operand `REPLACE`, when the pattern is constant.
+    Regex(Pattern, Vec<Self>),
     Custom(Custom, Vec<Self>),
     Call(Library, Vec<Self>),
-}
-
-/// The flags are kept so that `Debug` tells plans apart.
-#[derive(Debug)]
-pub(super) struct Pattern {
-    regex: Regex,
-    _flags: String,
 }
 
 /// A result. Numbers stay unspelled while arithmetic goes on.
@@ -79,6 +76,35 @@ impl Value {
 }
 
 impl Expression {
+    /// `IN` or `=`.
+    pub(super) fn among(operands: Vec<Self>) -> Self {
+        let unique = |other: &Self| other.constant().filter(|term| is_unique(term)).cloned();
+        match operands[1..].iter().map(unique).collect() {
+            Some(terms) if operands.len() > 4 => Self::Among(Box::new(terms), operands),
+            _ => Self::In(operands),
+        }
+    }
+
+    pub(super) fn constant(&self) -> Option<&Term> {
+        if let Self::Constant(term) = self { Some(term) } else { None }
+    }
+
+    /// The operands, if this says that the first equals one of the others.
+    pub(super) fn equated(&self) -> Option<&[Self]> {
+        match self {
+            Self::In(operands) | Self::Among(_, operands) | Self::SameTerm(operands) => {
+                Some(operands)
+            }
+            _ => None,
+        }
+    }
+
+    /// Works out an expression that reads no slot, graph or clock, unless that is an error.
+    pub(super) fn folded(self) -> Self {
+        self.term(&Dataset::new(&[], Time(0)), &mut [])
+            .map_or(self, |term| Self::Constant(term.pin()))
+    }
+
     /// The value; `None` is an evaluation error.
     pub(super) fn term(&self, dataset: &Dataset<'_>, row: &mut Row) -> Option<Term> {
         self.value(dataset, row).map(Value::into_term)
@@ -94,14 +120,12 @@ impl Expression {
             Self::Not(operands) => Some(!operands[0].test(dataset, row)?),
             Self::In(operands) if operands.len() == 1 => Some(false),
             Self::In(operands) => {
-                let wanted = operands[0].value(dataset, row)?;
-                decide(
-                    true,
-                    operands[1..]
-                        .iter()
-                        .map(|operand| operators::equals(&wanted, &operand.value(dataset, row)?)),
-                )
+                equals_any(&operands[0].value(dataset, row)?, &operands[1..], dataset, row)
             }
+            Self::Among(terms, operands) => match operands[0].term(dataset, row)? {
+                term if is_unique(&term) => Some(terms.contains(&term)),
+                term => equals_any(&Value::Term(term), &operands[1..], dataset, row),
+            },
             Self::SameTerm(operands) => {
                 Some(operands[0].term(dataset, row)? == operands[1].term(dataset, row)?)
             }
@@ -150,15 +174,38 @@ impl Expression {
                 return operands.iter().find_map(|operand| operand.value(dataset, row));
             }
             Self::Iri(base, operands) => resolve(base.as_ref(), &terms(operands)?[0])?,
-            Self::Regex(pattern, replaces, operands) => {
-                pattern.apply(*replaces, &terms(operands)?)?
+            Self::Regex(pattern, operands) => {
+                let terms = terms(operands)?;
+                pattern.apply(&terms[0], terms.get(1))?
             }
             Self::Custom(function, operands) => (function.body)(&terms(operands)?)?,
+            Self::Call(function @ Library { numeric: Some(numeric), .. }, operands) => {
+                let operand = operands[0].value(dataset, row)?;
+                match operand.number().and_then(numeric) {
+                    Some(number) => return Some(Value::Number(number)),
+                    None => function.call(&[operand.into_term()])?,
+                }
+            }
             Self::Call(function, operands) => function.call(&terms(operands)?)?,
             _ => self.test(dataset, row)?.into(),
         };
         Some(Value::Term(term))
     }
+}
+
+/// Whether `=` between two such terms is true only if they are the same term, and never an error.
+fn is_unique(term: &Term) -> bool {
+    let is_canonical = |number| matches!(number, Number::Integer(value) if *term == value.into());
+    term.is_resource() || term.as_string().is_some() || term.as_number().is_some_and(is_canonical)
+}
+
+fn equals_any(
+    value: &Value,
+    others: &[Expression],
+    dataset: &Dataset<'_>,
+    row: &mut Row,
+) -> Option<bool> {
+    decide(true, others.iter().map(|other| operators::equals(value, &other.value(dataset, row)?)))
 }
 
 /// SPARQL's three-valued `||` and `&&`: a decisive operand outweighs an error.
@@ -179,51 +226,5 @@ fn resolve(base: Option<&Iri<String>>, term: &Term) -> Option<Term> {
         (Some(text), Some(base)) => Some(Term::iri(&base.resolve(text).ok()?)),
         (Some(text), None) => Some(Term::iri(&Iri::parse(text).ok()?)),
         (None, _) => term.as_iri().map(|_| term.clone()),
-    }
-}
-
-impl Pattern {
-    fn apply(&self, replaces: bool, operands: &[Term]) -> Option<Term> {
-        let (text, language) = match operands[0].view() {
-            View::Tagged { value, language } => (value, Some(language)),
-            _ => (operands[0].as_string()?, None),
-        };
-        if !replaces {
-            return Some(self.regex.is_match(text).into());
-        }
-        let replaced = self.regex.replace_all(text, operands[1].as_string()?);
-        Some(
-            language.map_or_else(
-                || Term::string(&replaced),
-                |language| Term::tagged(&replaced, language),
-            ),
-        )
-    }
-}
-
-/// Compiles a pattern with XPath's flags. Oxigraph would do so again on every call.
-pub(super) fn compile_regex(pattern: &str, flags: &str) -> Result<Pattern, String> {
-    if let Some(flag) = flags.chars().find(|&flag| !"smixq".contains(flag)) {
-        return Err(format!("`{flag}` is not one of the flags s, m, i, x and q"));
-    }
-    let regex = RegexBuilder::new(&if flags.contains('q') {
-        regex::escape(pattern)
-    } else {
-        pattern.into()
-    })
-    .dot_matches_new_line(flags.contains('s'))
-    .multi_line(flags.contains('m'))
-    .case_insensitive(flags.contains('i'))
-    .ignore_whitespace(flags.contains('x'))
-    .build();
-    match regex {
-        Ok(regex) => Ok(Pattern { regex, _flags: flags.into() }),
-        Err(error) => Err(error
-            .to_string()
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .trim_start_matches("error: ")
-            .into()),
     }
 }

@@ -2,8 +2,11 @@
 
 use std::cmp::Ordering;
 
+use oxrdf::vocab::xsd;
+use oxsdatatypes::{Date, Time};
+
 use super::{Library, Value};
-use crate::model::{Duration, Operator, Term, Timestamp};
+use crate::model::{Duration, Operator, Term, Timestamp, View};
 
 pub(super) fn equals(a: &Value, b: &Value) -> Option<bool> {
     if let Some((a, b)) = a.number().zip(b.number()) {
@@ -18,6 +21,8 @@ pub(super) fn equals(a: &Value, b: &Value) -> Option<bool> {
     }
     match order(&a, &b).or_else(|| Some(a.as_boolean()?.cmp(&b.as_boolean()?))) {
         Some(order) => Some(order.is_eq()),
+        None if is_tagged(&a) || is_tagged(&b) => Some(a == b),
+        None if is_string_and_number(&a, &b) => Some(false),
         None => Library::equality().call(&[a, b])?.as_boolean(),
     }
 }
@@ -30,6 +35,7 @@ pub(super) fn compare(a: Value, b: Value, accepts: [Ordering; 2]) -> Option<bool
     let (a, b) = (a.into_term(), b.into_term());
     match order(&a, &b) {
         Some(order) => Some(accepts.contains(&order)),
+        None if is_string_and_number(&a, &b) => None,
         None => Library::comparison(accepts).call(&[a, b])?.as_boolean(),
     }
 }
@@ -38,6 +44,29 @@ fn order(a: &Term, b: &Term) -> Option<Ordering> {
     (a.as_string().zip(b.as_string()).map(|(a, b)| a.cmp(b)))
         .or_else(|| Some(difference(a, b)?.cmp(&Duration::ZERO)))
         .or_else(|| Some(a.as_exact_duration()?.cmp(&b.as_exact_duration()?)))
+        .or_else(|| order_on_calendar(a, b))
+}
+
+fn order_on_calendar(a: &Term, b: &Term) -> Option<Ordering> {
+    let (View::Typed { value: a, datatype }, View::Typed { value: b, datatype: other }) =
+        (a.view(), b.view())
+    else {
+        return None;
+    };
+    match oxrdf::NamedNodeRef::new_unchecked(datatype) {
+        _ if datatype != other => None,
+        xsd::DATE => a.parse::<Date>().ok()?.partial_cmp(&b.parse().ok()?),
+        xsd::TIME => a.parse::<Time>().ok()?.partial_cmp(&b.parse().ok()?),
+        _ => None,
+    }
+}
+
+fn is_tagged(term: &Term) -> bool {
+    matches!(term.view(), View::Tagged { .. })
+}
+
+fn is_string_and_number(a: &Term, b: &Term) -> bool {
+    [(a, b), (b, a)].iter().any(|(a, b)| a.as_string().is_some() && b.as_number().is_some())
 }
 
 /// The time from `b` to `a`. A zone on one side only is left to the library.
