@@ -81,12 +81,8 @@ impl Enricher {
             if knowledge.has_aliases() {
                 rename(event, &knowledge.closure.aliases);
             }
-            if shortcuts.enrich(
-                &self.needed,
-                knowledge.graph(),
-                event,
-                &mut scratch.state.workspace,
-            ) {
+            let workspace = &mut scratch.state.workspace;
+            if shortcuts.enrich(&self.needed, knowledge.graph(), event, workspace).is_some() {
                 return Vec::new();
             }
         }

@@ -56,19 +56,33 @@ impl Store for Overlay<'_> {
 
 impl Triples for Overlay<'_> {
     fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
+        let own = self.many.as_deref().map_or(Source::Slice(&self.few), Source::Graph);
+        let union = Union { own, knowledge: self.knowledge };
+        if self.hidden.is_empty() {
+            return union.matching(selector, each);
+        }
         // A rule may name any alias.
         let selector = selector.map(|term| term.map(|term| self.hidden.representative(term)));
-        let own = self.many.as_deref().map_or(Source::Slice(&self.few), Source::Graph);
-        if self.knowledge.estimate(selector) == 0 {
-            return own.matching(selector, each);
-        }
-        own.matching(
-            selector,
-            |triple| if self.knowledge.contains(triple) { MORE } else { each(triple) },
-        )?;
-        self.knowledge
-            .matching(selector)
-            .filter(|triple| !self.hidden.renames(triple))
-            .try_for_each(each)
+        union.matching(selector, &mut |triple| {
+            let is_copied = self.hidden.renames(triple) && self.knowledge.contains(triple);
+            if is_copied { MORE } else { each(triple) }
+        })
+    }
+}
+
+/// An event's triples and the knowledge, as one set.
+pub(super) struct Union<'a> {
+    pub own: Source<'a>,
+    pub knowledge: &'a Graph,
+}
+
+impl Triples for Union<'_> {
+    fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
+        let mut known = self.knowledge.matching(selector).peekable();
+        let may_repeat = known.peek().is_some();
+        self.own.matching(selector, |triple| {
+            if may_repeat && self.knowledge.contains(triple) { MORE } else { each(triple) }
+        })?;
+        known.try_for_each(each)
     }
 }
