@@ -89,11 +89,23 @@ impl<'a> Turns<'a> {
         }
     }
 
-    /// The next close that the end of the input brings, and the queries that have it.
+    /// The next close that the end of the input brings, and the queries that have it. A window goes
+    /// on closing as usual for as long as one that feeds it does.
     fn last_alarms(&mut self, queries: &[usize]) -> Option<(Moment, Vec<usize>)> {
-        let mut alarm = |query: usize| self.engine.queries[query].operator.last_alarm();
-        let moment = queries.iter().map(|&query| alarm(query)).min()?;
-        let due = queries.iter().copied().filter(|&query| alarm(query) == moment);
+        let (all, ordered) = (&mut self.engine.queries, self.network.ordered.as_ref());
+        let (mut alarms, mut feeders) = (Vec::new(), Vec::<usize>::new());
+        for &query in queries {
+            let is_fed = feeders.iter().any(|&feeder| all[query].fed_by(&all[feeder]).is_some());
+            let operator = &mut all[query].operator;
+            let alarm = if is_fed { operator.alarm() } else { operator.last_alarm() };
+            let is_read = ordered.is_some_and(|ordered| ordered.is_read[query]);
+            if (is_fed || alarm < Moment::END) && (is_read || all[query].is_update()) {
+                feeders.push(query);
+            }
+            alarms.push((alarm, query));
+        }
+        let (moment, _) = *alarms.iter().min()?;
+        let due = alarms.iter().filter(|(alarm, _)| *alarm == moment).map(|&(_, query)| query);
         (moment < Moment::END).then(|| (moment, due.collect()))
     }
 

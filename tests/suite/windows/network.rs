@@ -46,6 +46,16 @@ fn a_close_comes_before_the_events_of_its_instant_and_its_result_after_the_close
     );
 }
 
+#[test]
+fn at_the_end_a_window_skips_no_empty_close_while_another_still_feeds_it() {
+    let queries = [
+        "SELECT (COUNT(*) AS ?n) FROM STREAM :s [RANGE 40s STEP 20s] WHERE { [] :value [] }",
+        "SELECT ISTREAM ?n FROM STREAM fyke:query:q0 [RANGE 5s] WHERE { [] fyke:n ?n }",
+    ];
+    let results = run(&mut engine("", &queries), [event(1, ":o :value 1 .")]);
+    assert_eq!(results, ["q0@20 1", "q1@25 1", "q0@40 1", "q1@45 1"]);
+}
+
 const EPISODES: &str = "SELECT ?k WITHIN 25 SECONDS PARTITION BY ?k { [] :key ?k } SKIP PAST LAST EVENT \
     WHERE { SEQ(A+) DEFINE A { } }";
 const EPISODES_BY_WINDOW: &str =
