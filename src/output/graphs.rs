@@ -5,7 +5,7 @@ use std::io;
 use oxrdf::{GraphName, NamedOrBlankNode};
 use oxrdfio::{JsonLdProfileSet, RdfFormat, RdfSerializer, WriterQuadSerializer};
 
-use super::relay::Relay;
+use super::relay::{Relay, relayed};
 use super::turtle::Spelling;
 use super::{Format, Prefixes};
 use crate::model::{Term, Triple, vocab};
@@ -24,16 +24,14 @@ pub(super) enum Graphs {
     Document {
         named: bool,
         serializer: Box<WriterQuadSerializer<Relay>>,
-        relay: Relay,
     },
 }
 
 impl Graphs {
     pub(super) fn start(out: &mut String, format: Format, prefixes: &Prefixes) -> Self {
-        let document = |format: RdfFormat| {
-            let relay = Relay::default();
-            let serializer = Box::new(RdfSerializer::from_format(format).for_writer(relay.clone()));
-            Self::Document { named: format.supports_datasets(), serializer, relay }
+        let mut document = |format: RdfFormat| {
+            let serializer = relayed(out, || RdfSerializer::from_format(format).for_writer(Relay));
+            Self::Document { named: format.supports_datasets(), serializer: Box::new(serializer) }
         };
         match format {
             Format::RdfXml => document(RdfFormat::RdfXml),
@@ -66,14 +64,14 @@ impl Graphs {
             Self::Blocks { named, prefixes } => {
                 block(out, Spelling::Turtle(prefixes), name.filter(|_| *named), triples);
             }
-            Self::Document { named, serializer, relay } => {
+            Self::Document { named, serializer } => {
                 let name = (name.filter(|_| *named))
                     .and_then(|name| NamedOrBlankNode::try_from(oxrdf::Term::from(name)).ok())
                     .map_or(GraphName::DefaultGraph, Into::into);
-                for triple in triples.iter().filter_map(Triple::to_oxrdf) {
-                    serializer.serialize_quad(triple.as_ref().in_graph(&name))?;
-                }
-                relay.drain_into(out);
+                let write = |triple: oxrdf::Triple| {
+                    serializer.serialize_quad(triple.as_ref().in_graph(&name))
+                };
+                relayed(out, || triples.iter().filter_map(Triple::to_oxrdf).try_for_each(write))?;
             }
         }
         Ok(())
@@ -81,7 +79,7 @@ impl Graphs {
 
     pub(super) fn finish(self, out: &mut String) -> io::Result<()> {
         if let Self::Document { serializer, .. } = self {
-            serializer.finish()?.drain_into(out);
+            relayed(out, || serializer.finish())?;
             out.push('\n');
         }
         Ok(())

@@ -1,27 +1,38 @@
 //! Gets at the output of serializers that insist on owning their writer.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// A buffer that one clone writes to and another empties.
-#[derive(Clone, Default)]
-pub(super) struct Relay(Arc<Mutex<Vec<u8>>>);
+thread_local! {
+    /// Empty except within [`relayed`]. Serializers write a few bytes at a time, too few for a lock.
+    static WRITTEN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
 
-impl Relay {
-    pub(super) fn drain_into(&self, out: &mut String) {
-        let mut bytes = self.lock();
-        out.push_str(&String::from_utf8_lossy(&bytes));
+/// A writer that must be used only within [`relayed`].
+pub(super) struct Relay;
+
+/// Appends to `out` what `write` gives to any [`Relay`].
+pub(super) fn relayed<T>(out: &mut String, write: impl FnOnce() -> T) -> T {
+    let outcome = write();
+    WRITTEN.with_borrow_mut(|bytes| {
+        match simdutf8::basic::from_utf8(bytes) {
+            Ok(text) => out.push_str(text),
+            Err(_) => out.push_str(&String::from_utf8_lossy(bytes)),
+        }
         bytes.clear();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    });
+    outcome
 }
 
 impl Write for Relay {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.lock().write(bytes)
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        WRITTEN.with_borrow_mut(|written| written.write_all(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -6,7 +6,7 @@ use oxrdf::Variable;
 use serde_json::Value;
 use sparesults::{QueryResultsFormat, QueryResultsSerializer, WriterSolutionsSerializer};
 
-use super::relay::Relay;
+use super::relay::{Relay, relayed};
 use super::table::Table;
 use super::turtle::Spelling;
 use super::{Format, Prefixes, csv};
@@ -18,7 +18,7 @@ pub(super) enum Rows {
     Tsv,
     /// Holds each column's name as a JSON string.
     Jsonl(Vec<String>),
-    Document(Box<WriterSolutionsSerializer<Relay>>, Vec<Variable>, Relay),
+    Document(Box<WriterSolutionsSerializer<Relay>>, Vec<Variable>),
 }
 
 impl Rows {
@@ -44,10 +44,9 @@ impl Rows {
             }
             _ => {
                 let variables: Vec<_> = columns.iter().map(Variable::new_unchecked).collect();
-                let relay = Relay::default();
-                let serializer = document(format)?
-                    .serialize_solutions_to_writer(relay.clone(), variables.clone())?;
-                Self::Document(Box::new(serializer), variables, relay)
+                let format = document(format)?;
+                let start = || format.serialize_solutions_to_writer(Relay, variables.clone());
+                Self::Document(Box::new(relayed(out, start)?), variables)
             }
         })
     }
@@ -70,12 +69,12 @@ impl Rows {
                 }
                 out.push_str("}\n");
             }
-            Self::Document(serializer, variables, relay) => {
+            Self::Document(serializer, variables) => {
                 let bound: Vec<(_, oxrdf::Term)> = (variables.iter().zip(row))
                     .filter_map(|(variable, cell)| Some((variable, cell.as_ref()?.into())))
                     .collect();
-                serializer.serialize(bound.iter().map(|(variable, term)| (*variable, term)))?;
-                relay.drain_into(out);
+                let solution = bound.iter().map(|(variable, term)| (*variable, term));
+                relayed(out, || serializer.serialize(solution))?;
             }
         }
         Ok(())
@@ -85,7 +84,7 @@ impl Rows {
         match self {
             Self::Table(mut table) => table.finish(out),
             Self::Document(serializer, ..) => {
-                serializer.finish()?.drain_into(out);
+                relayed(out, || serializer.finish())?;
                 out.push('\n');
             }
             Self::Csv | Self::Tsv | Self::Jsonl(_) => {}

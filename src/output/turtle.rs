@@ -84,6 +84,10 @@ fn is_bare(value: &str, datatype: &str) -> bool {
 }
 
 fn quote(out: &mut String, text: &str) {
+    let is_plain = |c: u8| (b' '..=b'~').contains(&c) & (c != b'"') & (c != b'\\');
+    if text.bytes().fold(true, |all, c| all & is_plain(c)) && !super::csv::is_formula(text) {
+        return out.extend(["\"", text, "\""]);
+    }
     out.push('"');
     for (index, c) in text.char_indices() {
         match c {
