@@ -5,7 +5,7 @@ use wide::u8x16;
 
 /// The place of the first byte that is one of `marks`.
 #[inline(always)]
-pub(super) fn find<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize> {
+pub(crate) fn find<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize> {
     let (blocks, rest) = text.as_chunks::<16>();
     for (index, block) in blocks.iter().enumerate() {
         let block = u8x16::from_array(*block);
@@ -22,7 +22,7 @@ pub(super) fn find<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize>
 
 /// Whether each byte of a block is in one of some inclusive ranges.
 #[inline(always)]
-pub(super) fn are_within<const N: usize>(block: &[u8; 16], ranges: [(u8, u8); N]) -> bool {
+pub(crate) fn are_within<const N: usize>(block: &[u8; 16], ranges: [(u8, u8); N]) -> bool {
     let block = u8x16::from_array(*block);
     let within = ranges.iter().fold(u8x16::splat(0), |within, &(first, last)| {
         let offset = block - u8x16::splat(first);
@@ -33,7 +33,7 @@ pub(super) fn are_within<const N: usize>(block: &[u8; 16], ranges: [(u8, u8); N]
 
 /// What follows `start` in `text`, if `start` is there and not empty.
 #[inline(always)]
-pub(super) fn strip<'a>(text: &'a [u8], start: &[u8]) -> Option<&'a [u8]> {
+pub(crate) fn strip<'a>(text: &'a [u8], start: &[u8]) -> Option<&'a [u8]> {
     #[inline(always)]
     fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.last_chunk::<N>() == b.last_chunk() && a.first_chunk::<N>() == b.first_chunk()

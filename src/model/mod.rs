@@ -1,7 +1,9 @@
 //! The data that every stage shares: terms, triples, times, events and graphs.
 
+pub(crate) mod blocks;
 mod event;
 mod graph;
+mod iri;
 mod number;
 mod term;
 mod time;
@@ -9,6 +11,7 @@ pub mod vocab;
 
 pub use event::{Event, Triple};
 pub use graph::{Graph, Selector};
+pub(crate) use iri::is_iri;
 pub use number::{Number, Operator};
 pub(crate) use term::TermMap;
 pub(crate) use term::reading;

@@ -73,15 +73,29 @@ fn parts(
     })
 }
 
-#[inline]
+#[inline(always)]
 fn fill([subject, predicate, object]: &[Part; 3], row: &Row, blanks: &[Term]) -> Option<Triple> {
-    let term = |part: &Part| match part {
-        Part::Constant(term) => Some(term.clone()),
-        Part::Variable(slot) => row[(*slot)?].clone(),
-        Part::Blank(index) => blanks.get(*index).cloned(),
-        Part::Triple(parts) => fill(parts, row, blanks).filter(Triple::is_rdf).map(Term::from),
-    };
-    Some(Triple::new(term(subject)?, term(predicate)?, term(object)?))
+    Some(Triple::new(
+        subject.fill(row, blanks)?,
+        predicate.fill(row, blanks)?,
+        object.fill(row, blanks)?,
+    ))
+}
+
+impl Part {
+    #[inline(always)]
+    fn fill(&self, row: &Row, blanks: &[Term]) -> Option<Term> {
+        #[inline(never)]
+        fn nested(parts: &[Part; 3], row: &Row, blanks: &[Term]) -> Option<Term> {
+            fill(parts, row, blanks).filter(Triple::is_rdf).map(Term::from)
+        }
+        match self {
+            Self::Constant(term) => Some(term.clone()),
+            Self::Variable(slot) => row[(*slot)?].clone(),
+            Self::Blank(index) => blanks.get(*index).cloned(),
+            Self::Triple(parts) => nested(parts, row, blanks),
+        }
+    }
 }
 
 /// The constants of a triple pattern.

@@ -17,7 +17,7 @@ use super::execute::exists;
 use super::functions::Custom;
 use super::operation::Block;
 use super::{Dataset, Row, Slot};
-use crate::model::{Number, Operator, Term, Time};
+use crate::model::{Number, Operator, Term, Time, is_iri};
 
 /// Each `Vec<Self>` holds the operands, as many as the grammar gives the operator.
 #[derive(Debug)]
@@ -154,9 +154,6 @@ impl Expression {
     }
 
     fn compute(&self, dataset: &Dataset<'_>, row: &mut Row) -> Option<Value> {
-        let mut terms = |operands: &[Self]| -> Option<SmallVec<[Term; 4]>> {
-            operands.iter().map(|operand| operand.term(dataset, row)).collect()
-        };
         let term = match self {
             Self::Now => dataset.now.into(),
             Self::Arithmetic(operator, operands) => {
@@ -173,12 +170,13 @@ impl Expression {
             Self::Coalesce(operands) => {
                 return operands.iter().find_map(|operand| operand.value(dataset, row));
             }
-            Self::Iri(base, operands) => resolve(base.as_ref(), &terms(operands)?[0])?,
-            Self::Regex(pattern, operands) => {
-                let terms = terms(operands)?;
-                pattern.apply(&terms[0], terms.get(1))?
+            Self::Iri(base, operands) => {
+                call(operands, dataset, row, |terms| resolve(base.as_ref(), &terms[0]))?
             }
-            Self::Custom(function, operands) => (function.body)(&terms(operands)?)?,
+            Self::Regex(pattern, operands) => {
+                call(operands, dataset, row, |terms| pattern.apply(&terms[0], terms.get(1)))?
+            }
+            Self::Custom(function, operands) => call(operands, dataset, row, &*function.body)?,
             Self::Call(function @ Library { numeric: Some(numeric), .. }, operands) => {
                 let operand = operands[0].value(dataset, row)?;
                 match operand.number().and_then(numeric) {
@@ -186,10 +184,28 @@ impl Expression {
                     None => function.call(&[operand.into_term()])?,
                 }
             }
-            Self::Call(function, operands) => function.call(&terms(operands)?)?,
+            Self::Call(function, operands) => {
+                call(operands, dataset, row, |terms| function.call(terms))?
+            }
             _ => self.test(dataset, row)?.into(),
         };
         Some(Value::Term(term))
+    }
+}
+
+/// Applies a function to the values of some operands, which need no vector if they are few.
+#[inline]
+fn call(
+    operands: &[Expression],
+    dataset: &Dataset<'_>,
+    row: &mut Row,
+    function: impl FnOnce(&[Term]) -> Option<Term>,
+) -> Option<Term> {
+    let mut term = |operand: &Expression| operand.term(dataset, row);
+    match operands {
+        [only] => function(&[term(only)?]),
+        [first, second] => function(&[term(first)?, term(second)?]),
+        _ => function(&operands.iter().map(term).collect::<Option<SmallVec<[_; 4]>>>()?),
     }
 }
 
@@ -224,7 +240,7 @@ fn decide(decisive: bool, operands: impl Iterator<Item = Option<bool>>) -> Optio
 fn resolve(base: Option<&Iri<String>>, term: &Term) -> Option<Term> {
     match (term.as_string(), base) {
         (Some(text), Some(base)) => Some(Term::iri(&base.resolve(text).ok()?)),
-        (Some(text), None) => Some(Term::iri(&Iri::parse(text).ok()?)),
+        (Some(text), None) => is_iri(text).then(|| Term::iri(text)),
         (None, _) => term.as_iri().map(|_| term.clone()),
     }
 }

@@ -258,6 +258,19 @@ fn graph(bytes: &[u8], start: usize) -> Option<usize> {
     }
 }
 
+/// Cuts a whole object whose first member is `@context` into the text up to the end of that, and
+/// the other members with the closing brace.
+pub(super) fn split_context(object: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (b"@context", value) = members(object, 0).next()? else { return None };
+    let rest = object[value.end..].trim_ascii_start().strip_prefix(b",")?;
+    Some((&object[..value.end], rest))
+}
+
+/// Whether the brackets and quotes of a text close at its end, and no sooner.
+pub(super) fn is_one_value(text: &[u8]) -> bool {
+    value_end(text, 0) == Some((text.trim_ascii_end().len(), false))
+}
+
 /// The longest array of objects in the object at `start`, to some `depth`.
 fn largest_array(bytes: &[u8], start: usize, depth: usize) -> Option<Range<usize>> {
     let arrays = members(bytes, start).filter_map(|(_, value)| match bytes.get(value.start)? {

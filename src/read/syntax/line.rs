@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::blocks::{find, strip};
+use crate::model::blocks::{find, strip};
 use crate::read::limits::TERM_BYTES;
 
 /// The subject and graph of the line before, which the next one mostly repeats. Each is spelled

@@ -1,6 +1,5 @@
 //! Each format's two halves: a splitter that finds where records end, and a parser of chunks.
 
-mod blocks;
 mod fallback;
 #[cfg(feature = "server")]
 pub(super) mod frames;

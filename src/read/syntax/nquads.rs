@@ -5,11 +5,11 @@ use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
 
-use super::blocks::strip;
 use super::line::{self, Line, Previous};
 use super::messages;
 use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms};
+use crate::model::blocks::strip;
 use crate::model::{Term, Triple};
 use crate::read::limits::{Limit, NESTING};
 use crate::read::piece::{Block, Note, Piece};

@@ -33,14 +33,17 @@ pub(crate) struct Table {
     mapper: Mapper,
     /// Where each input of the mapping gets its value.
     feeders: Vec<Feeder>,
-    /// The inputs that each simplified name of a field stands for, with the exact name if it has rivals.
-    by_name: HashMap<String, Vec<(usize, Option<String>)>>,
+    /// The inputs that each simplified name of a field stands for.
+    by_name: HashMap<String, Vec<Namesake>>,
     /// For rows.
     header: Option<RowHeader>,
     /// The mapping that was written for it, if it had none.
     pub(super) starter: Option<String>,
     pub(super) warnings: Vec<String>,
 }
+
+/// An input of the mapping, with the exact name of its field if that has rivals.
+type Namesake = (usize, Option<String>);
 
 struct RowHeader {
     separator: u8,

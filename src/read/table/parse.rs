@@ -4,12 +4,23 @@ use std::ops::Range;
 
 use super::csv::{self, Cell};
 use super::mapper::Scratch;
-use super::{Feeder, RowHeader, Table, fields, simplify};
+use super::{Feeder, Namesake, RowHeader, Table, fields, simplify};
 use crate::model::Term;
 use crate::plan::Row;
 use crate::read::piece::Piece;
 use crate::read::source::Chunk;
 use crate::read::syntax::{check_size, count_lines, json};
+
+/// These bound what [`Paths`] remembers.
+const MOST_PATHS: usize = 1000;
+const LONGEST_PATH: usize = 200;
+
+/// Records mostly have the same fields, so what each path stands for is kept from the one before.
+#[derive(Default)]
+struct Paths<'a> {
+    current: String,
+    earlier: Vec<(String, &'a [Namesake])>,
+}
 
 impl Table {
     pub(in crate::read) fn parse_rows(&self, chunk: &Chunk, emit: &mut impl FnMut(Piece)) {
@@ -76,28 +87,40 @@ impl Table {
         layout: &json::Layout,
         emit: &mut impl FnMut(Piece),
     ) {
-        let mut scratch = self.mapper.scratch();
+        let (mut scratch, mut paths) = (self.mapper.scratch(), Paths::default());
         for (number, (line, record)) in (layout.records_before + 1..).zip(layout.with_lines(chunk))
         {
             let filled = record
                 .text(&chunk.bytes)
-                .and_then(|text| self.fill_from_fields(&mut scratch.row, text, number));
+                .and_then(|text| self.fill_from_fields(&mut scratch.row, text, number, &mut paths));
             self.finish(filled, chunk, record.span.clone(), line, &mut scratch, emit);
         }
     }
 
-    fn fill_from_fields(&self, row: &mut Row, text: &[u8], number: u64) -> Result<(), String> {
+    fn fill_from_fields<'a>(
+        &'a self,
+        row: &mut Row,
+        text: &[u8],
+        number: u64,
+        paths: &mut Paths<'a>,
+    ) -> Result<(), String> {
         row.iter_mut().zip(&self.feeders).for_each(|(value, feeder)| *value = feeder.value(number));
         let record = serde_json::from_slice(text).map_err(|error| json::describe(&error))?;
-        let mut outcome = Ok(());
-        fields::visit(&record, &mut String::new(), &mut |path, value| {
-            for (input, exact) in self.by_name.get(&simplify(path)).into_iter().flatten() {
+        let (mut outcome, mut nth) = (Ok(()), 0);
+        fields::visit(&record, &mut paths.current, &mut |path, value| {
+            if paths.earlier.get(nth).is_none_or(|(earlier, _)| earlier != path) {
+                paths.earlier.truncate(nth);
+                let inputs = self.by_name.get(&simplify(path)).map_or(&[][..], Vec::as_slice);
+                paths.earlier.push((path.into(), inputs));
+            }
+            for (input, exact) in paths.earlier[nth].1 {
                 if let Some(Err(reason)) = value.as_str().map(check_size) {
                     outcome = Err(reason);
                 } else if exact.as_ref().is_none_or(|exact| exact == path) {
                     row[*input] = fields::term(value, self.mapper.mapping.0.inputs[*input].is_text);
                 }
             }
+            nth = if nth < MOST_PATHS && path.len() <= LONGEST_PATH { nth + 1 } else { nth };
         });
         outcome
     }

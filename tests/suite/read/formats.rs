@@ -43,6 +43,33 @@ fn json_ld_in_every_shape() {
 }
 
 #[test]
+fn records_that_share_a_context_give_what_each_gives_alone() {
+    let plain = r#""@id": "a", AT 1Z", "r": [{"v": 1}, {"@id": "_:x", "v": 2}]}"#;
+    for other in [
+        plain,
+        r#""@graph": [{"@id": "b", AT 2Z", "v": 3}]}"#,
+        r#""@id": "g", AT 2Z", "@graph": [{"v": 3}]}"#,
+        r#""@id": "b", AT 2Z", "urn:fyke:record": 0}"#,
+        r#""@id": "b", "@context": {}, AT 2Z"}"#,
+        r#""@id": 5}"#,
+        r#""v": [{}"#,
+        r#""v": 1}, {"v": 2}"#,
+    ] {
+        // The place of a space is enough to keep records apart.
+        let [together, alone] = ["{ CONTEXT,", "{CONTEXT ,"].map(|head| {
+            let text = format!("{{ CONTEXT,{plain}\n{head}{other}\n{{ CONTEXT,{plain}\n");
+            let batch = json(Format::JsonLines, &text);
+            // The labels of blank nodes begin with a hash of the file.
+            let (file, events) =
+                (regex::Regex::new("_:b.{12}").unwrap(), format!("{:?}", batch.events));
+            (batch.set_aside.rejects.len(), file.replace_all(&events, "_:").into_owned())
+        });
+        assert!(alone.1.contains("<http://e.org/a>"));
+        assert_eq!(together, alone, "{other}");
+    }
+}
+
+#[test]
 fn a_bad_record_of_json_ld_costs_no_other() {
     let deep = format!("{{\"v\": {}", "[".repeat(100));
     for bad in
