@@ -4,6 +4,8 @@
 
 #[cfg(feature = "archive")]
 pub mod archive;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod engine;
 pub mod enrich;
 #[cfg(feature = "fetch")]

@@ -13,10 +13,8 @@ const SHOWN_NOTICES: usize = 10;
 
 /// Prints the summary, and gives the exit status.
 pub fn print(engine: &mut Engine, set_aside: u64, elapsed: Duration) -> ExitCode {
-    let (summary, notices) = (engine.summary(), engine.notices());
-    for notice in notices.iter().take(SHOWN_NOTICES) {
-        eprintln!("warning: {}", printable(&notice.to_string()));
-    }
+    print_notices(engine);
+    let summary = engine.summary();
     let rate = (summary.events as f64 / elapsed.as_secs_f64()) as u64;
     let mut line = format!(
         "{} in {:.2} s ({} events/s)",
@@ -29,8 +27,17 @@ pub fn print(engine: &mut Engine, set_aside: u64, elapsed: Duration) -> ExitCode
     }
     eprintln!("{line}");
     summary.queries.iter().for_each(print_query);
+    status(summary.queries.iter().any(|query| query.stop.is_some()), set_aside)
+}
 
-    match (summary.queries.iter().any(|query| query.stop.is_some()), set_aside) {
+pub fn print_notices(engine: &mut Engine) {
+    for notice in engine.notices().iter().take(SHOWN_NOTICES) {
+        eprintln!("warning: {}", printable(&notice.to_string()));
+    }
+}
+
+pub fn status(has_stopped_a_query: bool, set_aside: u64) -> ExitCode {
+    match (has_stopped_a_query, set_aside) {
         (true, _) => ExitCode::FAILURE,
         (false, 0) => ExitCode::SUCCESS,
         (false, _) => ExitCode::from(3),

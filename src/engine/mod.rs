@@ -16,6 +16,8 @@ mod query;
 mod respell;
 mod settings;
 mod snapshot;
+#[cfg(feature = "cluster")]
+mod spread;
 mod summary;
 mod update;
 
@@ -30,6 +32,8 @@ pub use self::prepare::{Notice, Prepared, Preparer};
 use self::query::Query;
 pub use self::settings::{Keep, Settings};
 pub use self::snapshot::{RestoreError, Restored};
+#[cfg(feature = "cluster")]
+pub(crate) use self::spread::{Holdings, Placement, Portion};
 pub use self::summary::{OpenRun, QuerySummary, StepSummary, Summary};
 use crate::enrich::Knowledge;
 use crate::language::{Diagnostic, QueryText};
@@ -294,6 +298,14 @@ impl Engine {
         streams.sort();
         streams.dedup();
         streams
+    }
+
+    /// The stream of an input that names none: the one that the queries read, or else `fyke:input`.
+    pub fn default_stream(&self) -> Term {
+        match &self.input_streams()[..] {
+            [only] => only.clone(),
+            _ => crate::model::vocab::fyke::INPUT.clone(),
+        }
     }
 
     /// Whether some Tail reads `fyke:archive`, and so needs [`Self::set_history`].

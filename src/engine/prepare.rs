@@ -38,7 +38,7 @@ pub struct Prepared {
 }
 
 /// An event that the rules found inconsistent, or gave up on. It was processed all the same.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("the event {event} at {time}: {problem}")]
 pub struct Notice {
     /// The event's name.

@@ -14,7 +14,7 @@ use crate::results::Moment;
 
 /// The first byte of a snapshot. It changes whenever the state's layout, or what the rewriter makes
 /// of a query, does.
-const VERSION: u8 = 1;
+pub(super) const VERSION: u8 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
@@ -136,7 +136,7 @@ impl Engine {
 }
 
 /// The triples that one knowledge asserts and another does not.
-fn difference(a: &Arc<Knowledge>, b: &Arc<Knowledge>) -> Vec<Triple> {
+pub(super) fn difference(a: &Arc<Knowledge>, b: &Arc<Knowledge>) -> Vec<Triple> {
     if Arc::ptr_eq(a, b) {
         return Vec::new();
     }
@@ -144,7 +144,7 @@ fn difference(a: &Arc<Knowledge>, b: &Arc<Knowledge>) -> Vec<Triple> {
     a.asserted().filter(|triple| !others.contains(triple)).cloned().collect()
 }
 
-fn infallible(encoded: postcard::Result<Vec<u8>>) -> Vec<u8> {
+pub(super) fn infallible(encoded: postcard::Result<Vec<u8>>) -> Vec<u8> {
     encoded.expect("every sequence in the state knows its length, and a Vec cannot be full")
 }
 

@@ -119,7 +119,9 @@ impl Diagnostic for KnowledgeError {
 }
 
 /// Something wrong with an event or the knowledge that does not stop the stream.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, thiserror::Error, serde::Serialize, serde::Deserialize,
+)]
 pub enum Problem {
     /// Some triples cannot all be true.
     #[error("inconsistent by {rule}:{}", triples.iter().map(|t| format!("\n  {t}")).collect::<String>())]

@@ -14,6 +14,8 @@ mod advance;
 mod batch;
 mod buckets;
 mod candidates;
+#[cfg(feature = "cluster")]
+mod groups;
 mod negation;
 mod postponed;
 mod report;

@@ -4,6 +4,9 @@
 //! first change of graph name, from where on nothing depends on earlier chunks, and leaves its last
 //! event open. The consumer, which sees the chunks in order, finishes just those two.
 
+#[cfg(feature = "cluster")]
+pub(super) mod handover;
+
 use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;

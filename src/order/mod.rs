@@ -12,6 +12,8 @@ mod gather;
 mod harvest;
 mod live;
 mod merge;
+#[cfg(feature = "cluster")]
+mod shared;
 mod sorted;
 mod sorter;
 mod survey;
@@ -21,6 +23,10 @@ mod tests;
 use std::io;
 use std::sync::Arc;
 
+#[cfg(feature = "cluster")]
+pub(crate) use self::shared::Placed;
+#[cfg(feature = "cluster")]
+pub use self::shared::SharedPass;
 pub use self::survey::{Disorder, Survey, TimePlace, Usage};
 use crate::model::{Duration, Event, Term, Time, vocab};
 pub use crate::read::Progress;
@@ -56,6 +62,39 @@ impl Sources {
             max_delay: Duration::seconds(5),
             strict: false,
         }
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        let shares = self.inputs.len().div_ceil(INPUTS_AT_FULL_SIZE).max(1);
+        (CHUNK_BYTES / shares).max(SMALLEST_CHUNK_BYTES)
+    }
+
+    /// A source for each input, and a view of how much of them all has been read.
+    fn open(
+        &self,
+        default_stream: &Term,
+        chunk_bytes: usize,
+    ) -> Result<(Vec<Source>, Progress), FeedError> {
+        let inputs = &self.inputs;
+        if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
+            return Err(FeedError::StdinTwice);
+        }
+        let all = inputs
+            .iter()
+            .map(|input| Source::new(input, &self.options))
+            .collect::<Result<Vec<_>, _>>()?;
+        let progress = Progress::new(
+            all.iter().flat_map(|source| &source.origins).map(|origin| origin.size).sum(),
+        );
+        let placed = inputs.iter().zip(all).enumerate().map(|(position, (input, source))| Source {
+            position,
+            stream: input.stream.as_ref().unwrap_or(default_stream).pin(),
+            chunk_bytes,
+            peers: inputs.len(),
+            progress: progress.clone(),
+            ..source
+        });
+        Ok((placed.collect(), progress))
     }
 }
 
@@ -161,14 +200,7 @@ impl<T: Timed + Send + 'static> Feed<T> {
         pass: Pass,
         prepare: Prepare<T>,
     ) -> Result<Self, FeedError> {
-        let shares = sources.inputs.len().div_ceil(INPUTS_AT_FULL_SIZE).max(1);
-        Self::in_chunks_of(
-            (CHUNK_BYTES / shares).max(SMALLEST_CHUNK_BYTES),
-            sources,
-            default_stream,
-            pass,
-            prepare,
-        )
+        Self::in_chunks_of(sources.chunk_bytes(), sources, default_stream, pass, prepare)
     }
 
     fn in_chunks_of(
@@ -178,31 +210,12 @@ impl<T: Timed + Send + 'static> Feed<T> {
         pass: Pass,
         prepare: Prepare<T>,
     ) -> Result<Self, FeedError> {
-        let inputs = &sources.inputs;
-        if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
-            return Err(FeedError::StdinTwice);
-        }
-        let all = inputs
-            .iter()
-            .map(|input| Source::new(input, &sources.options))
-            .collect::<Result<Vec<_>, _>>()?;
-        let progress = Progress::new(
-            all.iter().flat_map(|source| &source.origins).map(|origin| origin.size).sum(),
-        );
+        let (all, progress) = sources.open(default_stream, chunk_bytes)?;
         // A pipe cannot be read again, so next to one, files are sorted at once.
         let is_hopeful = pass == Pass::Hopeful && progress.total().is_some() && !sources.sorted;
         let mut lanes = Vec::new();
         let mut is_provisional = false;
-        for (position, (input, source)) in inputs.iter().zip(all).enumerate() {
-            let stream = input.stream.as_ref().unwrap_or(default_stream).pin();
-            let source = Source {
-                position,
-                stream,
-                chunk_bytes,
-                peers: inputs.len(),
-                progress: progress.clone(),
-                ..source
-            };
+        for source in all {
             lanes.push(if source.is_pipe() {
                 live::lane(&source, (!sources.sorted).then_some(sources.max_delay), prepare.clone())
             } else if is_hopeful || sources.sorted && !source.has_plain_triples() {

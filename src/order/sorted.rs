@@ -29,7 +29,7 @@ fn sort(source: &Source) -> Result<Pile, FeedError> {
 }
 
 /// An event as it is stored.
-pub(super) struct Encoded(Time, Vec<u8>);
+pub(super) struct Encoded(pub(super) Time, pub(super) Vec<u8>);
 
 impl Encoded {
     pub(super) fn policy() -> Policy<Self> {

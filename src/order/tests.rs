@@ -7,23 +7,23 @@ use crate::model::Triple;
 use crate::read::Format;
 
 /// A second and some values.
-type Sketch = (i64, Vec<i64>);
+pub(super) type Sketch = (i64, Vec<i64>);
 
 /// Where the time is stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Layout {
+pub(super) enum Layout {
     Before,
     After,
     Inside,
     InNode,
 }
 
-fn iri(name: impl std::fmt::Display) -> Term {
+pub(super) fn iri(name: impl std::fmt::Display) -> Term {
     Term::iri(&format!("http://e.org/{name}"))
 }
 
 /// The lines of an event, and the event.
-fn write(
+pub(super) fn write(
     name: Term,
     number: usize,
     (second, values): &Sketch,
@@ -85,7 +85,7 @@ fn sketches() -> impl Strategy<Value = Vec<Sketch>> {
     prop::collection::vec((0..8_i64, prop::collection::vec(0..5_i64, 1..4)), 0..12)
 }
 
-fn layouts() -> impl Strategy<Value = Layout> {
+pub(super) fn layouts() -> impl Strategy<Value = Layout> {
     prop::sample::select(&[Layout::Before, Layout::After, Layout::Inside, Layout::InNode][..])
 }
 

@@ -1,5 +1,8 @@
 //! How close any event has come to fitting a sub-query, for the message when none does.
 
+#[cfg(feature = "cluster")]
+pub(super) mod sharing;
+
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

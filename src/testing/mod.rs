@@ -2,6 +2,7 @@
 //!
 //! `docs/testing.md` describes the files.
 
+mod export;
 mod parse;
 mod rows;
 mod run;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use self::export::{export, to_nquads};
 use self::setup::Setup;
 use crate::enrich::{Document, KnowledgeError, RuleName, RuleUse, files_under};
 

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod archive;
+mod cluster;
 mod docs;
 mod enrich;
 mod model;

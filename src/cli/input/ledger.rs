@@ -28,6 +28,11 @@ impl Ledger {
         Self { path, is_live, ..Self::default() }
     }
 
+    /// Keeps the rejects in another file.
+    pub fn renamed(self, rename: impl FnOnce(&Path) -> PathBuf) -> Self {
+        Self { path: self.path.as_deref().map(rename), ..self }
+    }
+
     pub fn record(&mut self, mut set_aside: SetAside) -> miette::Result<()> {
         let rejects = std::mem::take(&mut set_aside.rejects);
         self.rest.extend(set_aside);

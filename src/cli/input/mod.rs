@@ -144,6 +144,19 @@ impl InputArgs {
         })
     }
 
+    /// The options and the files of options that decide which events the inputs give, but no path.
+    pub fn settings(&self) -> miette::Result<Vec<u8>> {
+        let ReadArgs { input_format, time_property, timezone, date_order, decimal_mark, .. } =
+            &self.reading;
+        let options = (input_format, time_property, timezone, date_order, decimal_mark);
+        let mut bytes = format!("{options:?} {:?}", (self.sorted, self.max_delay)).into_bytes();
+        let contexts = self.reading.contexts.iter().map(|(url, file)| (Some(&**url), &**file));
+        for (subject, file) in self.reading.mapping_files().chain(contexts) {
+            bytes.extend(subject.unwrap_or_default().bytes().chain(read(file)?));
+        }
+        Ok(bytes)
+    }
+
     /// An empty account, for one pass over the inputs.
     pub fn ledger(&self) -> Ledger {
         let is_live = self.sorted || self.inputs.iter().any(Input::is_pipe);

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fyke::archive::{Found, Pace, Replay, RunError};
-use fyke::model::{Event, Term, Time, vocab};
+use fyke::model::{Event, Time};
 use fyke::order::{Batch, Feed, FeedError, Pass, Progress, Sources, Timed};
 use fyke::{Engine, Prepared, Preparer, Settings};
 use miette::IntoDiagnostic;
 use rayon::prelude::*;
 
-use super::Run;
+use super::JobArgs;
 use super::archived::explained;
 use super::printer::Printer;
 use crate::output::Delivery;
@@ -93,16 +93,16 @@ struct Input<T> {
 }
 
 pub struct Job<'a> {
-    pub args: &'a Run,
+    pub(super) args: &'a JobArgs,
     pub settings: Settings,
     pub replay: Option<Replay>,
-    sources: Sources,
-    started: Instant,
+    pub sources: Sources,
+    pub started: Instant,
     has_warned: bool,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(args: &'a Run) -> miette::Result<Self> {
+    pub(super) fn new(args: &'a JobArgs) -> miette::Result<Self> {
         let started = Instant::now();
         let (settings, sources) = (args.engine.settings()?, args.input.sources()?);
         Ok(Self { args, settings, replay: None, sources, started, has_warned: false })
@@ -198,7 +198,7 @@ impl<'a> Job<'a> {
 
     fn open<D: Driver>(&self, engine: &mut Engine, pass: Pass) -> Result<Input<D::Item>, RunError> {
         let (streams, preparer) = (engine.input_streams(), engine.preparer());
-        let stream: &Term = if let [only] = &streams[..] { only } else { &vocab::fyke::INPUT };
+        let stream = &engine.default_stream();
         let prepare = move |event| D::prepare(&preparer, event);
         let Some(replay) = &self.replay else {
             let feed = Feed::open(&self.sources, stream, pass, Arc::new(prepare))?;

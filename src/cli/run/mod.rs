@@ -1,6 +1,7 @@
 //! `fyke run` and `fyke replay`.
 
 mod archived;
+mod clustered;
 mod job;
 mod printer;
 
@@ -12,6 +13,7 @@ use fyke::model::Time;
 use miette::IntoDiagnostic;
 
 use self::archived::ArchiveArgs;
+use self::clustered::ClusterArgs;
 use self::job::Job;
 use crate::archive::Period;
 use crate::engine::{EngineArgs, QueryArgs};
@@ -21,6 +23,14 @@ use crate::output::OutputArgs;
 /// Run queries over streams of events, and print their results
 #[derive(clap::Args)]
 pub struct Run {
+    #[command(flatten)]
+    job: JobArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(clap::Args)]
+struct JobArgs {
     #[command(flatten)]
     queries: QueryArgs,
     /// Move the clock to this time when the input has ended, so that absences up to then are reported
@@ -38,7 +48,12 @@ pub struct Run {
 
 impl Run {
     pub fn run(&self) -> miette::Result<ExitCode> {
-        Job::new(self)?.run()
+        let members = self.cluster.members()?;
+        let job = Job::new(&self.job)?;
+        match members {
+            Some(members) => job.run_among(members, &self.cluster),
+            None => job.run(),
+        }
     }
 }
 
@@ -52,13 +67,13 @@ pub struct Rerun {
     #[command(flatten)]
     period: Period,
     #[command(flatten)]
-    run: Run,
+    job: JobArgs,
 }
 
 impl Rerun {
     pub fn run(&self) -> miette::Result<ExitCode> {
         let replay = Replay::open(&self.history, self.period.span()?).into_diagnostic()?;
-        let mut job = Job::new(&self.run)?;
+        let mut job = Job::new(&self.job)?;
         for caveat in replay.supply(&mut job.settings.knowledge).into_diagnostic()? {
             eprintln!(
                 "warning: {}",

@@ -22,7 +22,9 @@ use crate::model::vocab::rdf;
 type Unsupported = String;
 
 /// What a rule is called, and where it is written. `Display` gives `name (file:line)`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct RuleName {
     /// The name from the comment above the rule, or from its shape; else its first conclusion.
     pub name: Arc<str>,

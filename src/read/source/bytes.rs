@@ -22,6 +22,12 @@ impl Progress {
         Self { done: Arc::default(), total }
     }
 
+    /// Counts bytes that are not read through [`open`].
+    #[cfg(feature = "cluster")]
+    pub(crate) fn add(&self, bytes: u64) {
+        self.done.fetch_add(bytes, Relaxed);
+    }
+
     /// The bytes read so far.
     pub fn done(&self) -> u64 {
         self.done.load(Relaxed).min(self.total.unwrap_or(u64::MAX))

@@ -22,7 +22,7 @@ const PIPE_BYTES: usize = 64 << 10;
 
 thread_local! {
     /// The buffer of the thread's last chunk: it is still in the cache, and needs no clearing.
-    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    pub(super) static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 impl Drop for Chunk {
@@ -113,6 +113,13 @@ impl Cutter {
             }
             unread.grow()?;
         }
+    }
+
+    /// The document and its first bytes, if it can be cut at any line.
+    #[cfg(feature = "cluster")]
+    pub(super) fn as_lines(&self) -> Option<(&Arc<Document>, &[u8])> {
+        let is_lines = matches!(self.splitter, Splitter::Lines);
+        is_lines.then_some((&self.document, &self.unread.bytes))
     }
 
     pub(super) fn cut(&mut self, chunk_bytes: usize) -> Result<Chunk, ReadError> {

@@ -5,6 +5,10 @@ mod cutter;
 #[cfg(feature = "fetch")]
 mod download;
 mod input;
+#[cfg(feature = "cluster")]
+mod ranges;
+#[cfg(feature = "cluster")]
+mod stripes;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -14,6 +18,11 @@ pub use self::bytes::Progress;
 use self::cutter::Cutter;
 pub use self::input::Input;
 pub(crate) use self::input::Origin;
+#[cfg(feature = "cluster")]
+pub(crate) use self::{
+    ranges::Ranges,
+    stripes::{Deal, Seat, Stripe, rank},
+};
 use super::syntax::Layout;
 use super::{Document, Format, Options, ReadError};
 use crate::model::{Term, vocab};

@@ -161,6 +161,33 @@ fn lines(found: &Match) -> Vec<String> {
     found.rows().map(|row| line(row).join(" ")).collect()
 }
 
+/// Each case that the program can run: its name, its files, and the arguments of `fyke run`.
+#[cfg(feature = "cli")]
+pub fn as_commands() -> impl Iterator<Item = (String, [(&'static str, String); 3], String)> {
+    let files =
+        [include_str!("../../corpus/steps.toml"), include_str!("../../corpus/summaries.toml")];
+    let cases = files
+        .into_iter()
+        .flat_map(|file| toml::from_str::<std::collections::BTreeMap<String, Case>>(file).unwrap());
+    // Only the library can be given functions.
+    let is_plain =
+        |case: &Case| ![":twice(", ":second("].iter().any(|call| case.query.contains(call));
+    cases.filter(move |(_, case)| is_plain(case)).map(|(name, case)| {
+        let events = case.events.iter().enumerate().map(|(position, line)| event(position, line));
+        let files = [
+            ("case.fyke", case.text().text().to_owned()),
+            ("case.ttl", format!("{PREFIXES}{}", case.knowledge)),
+            ("case.nq", events.map(|event| fyke::testing::to_nquads(&event)).collect()),
+        ];
+        let mut options = "case.fyke --knowledge case.ttl --entailment rdfs -i case.nq".to_owned();
+        options.extend(case.until.map(|until| format!(" --until {}", time(until))));
+        options.extend(case.max_runs.map(|most| format!(" --max-runs {most}")));
+        options.extend(case.max_matches.map(|most| format!(" --max-matches {most}")));
+        options.extend(case.max_memory.map(|most| format!(" --max-memory {}", most >> 20)));
+        (name, files, options)
+    })
+}
+
 /// Runs every case of a file, and names those that fail.
 fn run(file: &str) {
     let cases: std::collections::BTreeMap<String, Case> = toml::from_str(file).unwrap();

@@ -1,6 +1,6 @@
 //! Pattern queries.
 
-mod corpus;
+pub mod corpus;
 mod model;
 mod moves;
 #[cfg(feature = "cli")]

@@ -1,0 +1,191 @@
+//! One pass of one process over its share of the work.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use hashbrown::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::error::{ClusterError, Result};
+use super::flow::{Entry, Flow, Place, Read};
+use super::intake::Intake;
+use super::{Cluster, SharedPass};
+use crate::Engine;
+use crate::archive::{Found, RunError};
+use crate::model::Time;
+use crate::order::{Feed, FeedError, Progress, Sources, Timed};
+use crate::read::SetAside;
+
+/// What one process has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    /// The events that it read.
+    pub read: u64,
+    /// The events that concerned its key groups, whoever read them.
+    pub taken: u64,
+    /// The results that it gave.
+    pub results: u64,
+    /// The records that it set aside.
+    pub set_aside: u64,
+    /// Whether a limit stopped some query in it.
+    pub has_stopped_a_query: bool,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// By process.
+    pub work: Vec<Work>,
+}
+
+/// Takes the inputs through the engines of a cluster. After [`ClusterError::Again`], drop it, call
+/// [`Cluster::agree_on`], and begin anew.
+pub struct Run<'a> {
+    cluster: &'a mut Cluster,
+    engine: &'a mut Engine,
+    pass: SharedPass,
+    intake: Intake,
+    flow: Flow,
+    is_provisional: bool,
+    progress: Progress,
+    /// The open names that have met here at the latest instant.
+    open_names: (Time, HashSet<u64>),
+    /// Whether the last step left entries that could be released.
+    is_behind: bool,
+    work: Work,
+}
+
+impl<'a> Run<'a> {
+    /// Starts to read, for an engine that has its queries and has seen no events.
+    pub fn begin(
+        cluster: &'a mut Cluster,
+        engine: &'a mut Engine,
+        sources: &Sources,
+        pass: SharedPass,
+    ) -> Result<Self> {
+        let (seat, stream, preparer) = (cluster.seat(), engine.default_stream(), engine.preparer());
+        let prepare = move |event| Read { prepared: preparer.prepare(event) };
+        let flow = Flow::new(cluster, engine.placement(seat));
+        let feed = Feed::share(sources, &stream, pass, seat, Arc::new(prepare))?;
+        Ok(Self {
+            cluster,
+            engine,
+            pass,
+            flow,
+            is_provisional: feed.is_provisional(),
+            progress: feed.progress(),
+            intake: if sources.has_pipe() { Intake::of_pipes(feed) } else { Intake::Files(feed) },
+            open_names: Default::default(),
+            is_behind: false,
+            work: Work::default(),
+        })
+    }
+
+    /// Whether it may end with [`ClusterError::Again`], so that results must be held back.
+    pub fn is_provisional(&self) -> bool {
+        self.is_provisional
+    }
+
+    /// A view of how far the inputs have been read.
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+
+    /// The engine that it drives.
+    pub fn engine(&self) -> &Engine {
+        self.engine
+    }
+
+    /// Does some work, or waits for some. Gives what this process set aside meanwhile, or `None` once
+    /// all processes have read their shares and this one has taken its events.
+    pub fn step(&mut self, each: &mut dyn FnMut(Found)) -> Result<Option<SetAside>> {
+        let read = if self.flow.has_room() { self.read()? } else { None };
+        self.cluster.step(read.is_none() && !self.is_behind)?;
+        let frontier = self.flow.frontier()?;
+        self.is_behind = self.take(frontier)?;
+        // The frontier stands at an event that some process has read.
+        if !self.is_behind && Place::START < frontier && frontier < Place::END {
+            self.engine.pass_event(frontier.time());
+        }
+        self.report(each);
+        Ok(read.or((self.is_behind || frontier < Place::END).then(SetAside::default)))
+    }
+
+    /// Ends the input where the last event of any process, or `until`, leaves the clock. The first
+    /// process's engine then has the [summary](Engine::summary) of the whole cluster.
+    pub fn finish(mut self, until: Option<Time>, each: &mut dyn FnMut(Found)) -> Result<Outcome> {
+        let last = (self.flow.reached > Place::START).then(|| self.flow.reached.time());
+        let last = self.cluster.gather(last)?.into_iter().max().flatten();
+        last.into_iter().for_each(|last| self.engine.pass_event(last));
+        until.into_iter().for_each(|until| self.engine.advance(until));
+        self.engine.finish();
+        self.report(each);
+
+        self.work.has_stopped_a_query = self.engine.stopped().next().is_some();
+        let work = self.cluster.gather(self.work)?;
+        let own =
+            (self.cluster.seat().index > 0).then(|| self.engine.holdings(&self.flow.placement));
+        let to_first = [own].into_iter().chain(std::iter::repeat_with(|| None));
+        for holdings in self.cluster.exchange(to_first)?.into_iter().flatten() {
+            self.engine.absorb(holdings)?;
+        }
+        self.engine.set_events(work.iter().map(|work| work.read).sum());
+        Ok(Outcome { work })
+    }
+
+    /// Reads a batch, if one is to be had.
+    fn read(&mut self) -> Result<Option<SetAside>> {
+        let batch = match self.intake.poll() {
+            Poll::Pending => return Ok(None),
+            Poll::Ready(None) => {
+                self.flow.close();
+                return Ok(None);
+            }
+            Poll::Ready(Some(Err(FeedError::Restart))) => {
+                return Err(ClusterError::Again(match self.pass {
+                    SharedPass::Hopeful => SharedPass::Sorting,
+                    _ => SharedPass::Gathering,
+                }));
+            }
+            Poll::Ready(Some(batch)) => batch?,
+        };
+        self.work.read += batch.events.len() as u64;
+        self.work.set_aside += batch.set_aside.rejects.len() as u64;
+        self.flow.add(self.engine, batch.events)?;
+        if self.intake.is_live() || self.flow.is_worth_sending() {
+            self.flow.send(None);
+        }
+        Ok(Some(batch.set_aside))
+    }
+
+    /// Gives the engine a batch of the events up to a place, and says whether there are more.
+    fn take(&mut self, until: Place) -> Result<bool> {
+        let (mut batch, mut is_split) = (Vec::new(), false);
+        let has_more = self.flow.release(until, |placement, entry: Entry, _| {
+            if entry.open_name != 0 {
+                let (instant, names) = &mut self.open_names;
+                if std::mem::replace(instant, entry.end()) != entry.end() {
+                    names.clear();
+                    names.shrink_to(16);
+                }
+                is_split |= !names.insert(entry.open_name);
+            }
+            if placement.is_of_use(&entry.item.prepared) {
+                batch.push(entry.item.prepared);
+            }
+        })?;
+        if is_split {
+            return Err(ClusterError::Again(SharedPass::Gathering));
+        }
+        self.work.taken += batch.len() as u64;
+        self.engine.push_prepared(batch).map_err(RunError::from)?;
+        Ok(has_more)
+    }
+
+    fn report(&mut self, each: &mut dyn FnMut(Found)) {
+        for found in self.engine.results() {
+            self.work.results += 1;
+            each(Found::Now(found));
+        }
+    }
+}
