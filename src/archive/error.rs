@@ -26,6 +26,18 @@ pub enum ArchiveError {
     /// The archive has a writer already.
     #[error("another process is writing to {}; an archive has one writer at a time", .0.display())]
     Locked(PathBuf),
+    /// The folder holds the parts of a cluster's archive, and cannot be written to as one.
+    #[error("{} is in parts, as a cluster writes it; add to it with --cluster, or use another folder", .0.display())]
+    InParts(PathBuf),
+    /// A cluster cannot add to an archive that is in one piece.
+    #[error("{} was not written by a cluster; add to it without --cluster, or use another folder", .0.display())]
+    NotInParts(PathBuf),
+    /// A part of a cluster's archive is not there.
+    #[error("{} is missing; copy it from the host that wrote it", .0.display())]
+    MissingPart(PathBuf),
+    /// The events of a cluster's archive cannot be summarised.
+    #[error("{} has only some of each stream's events, so they cannot be summarised", .0.display())]
+    IsAPart(PathBuf),
     /// A backup would overwrite something.
     #[error("{} is not empty; name a new folder for the backup", .0.display())]
     NotEmpty(PathBuf),

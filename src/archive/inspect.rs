@@ -71,9 +71,9 @@ impl Snapshot {
     /// Checks every byte of every segment, decodes every record, and checks the catalog. Gives one
     /// error for each file that is damaged or missing.
     pub fn verify(&self) -> Vec<ArchiveError> {
-        let catalog = Catalog::open(&self.folder).and_then(|catalog| catalog.verify());
+        let catalogs = self.folders.iter().map(|folder| Catalog::open(folder)?.verify());
         let checks = self.segments.clone().into_iter().map(|segment| move || verify(&segment));
-        job::ahead(checks).chain([catalog]).filter_map(Result::err).collect()
+        job::ahead(checks).chain(catalogs).filter_map(Result::err).collect()
     }
 }
 
@@ -92,10 +92,18 @@ fn verify(segment: &Segment) -> Result<()> {
 /// Copies an archive as of one commit, open runs included, into a new folder, checking it on the
 /// way. A writer may be at work. The copy is an archive only once it is complete.
 pub fn backup(folder: &Path, to: &Path) -> Result<Snapshot> {
-    let source = Catalog::open(folder)?;
+    let parts = super::parts(folder)?;
     if fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(ArchiveError::NotEmpty(to.into()));
     }
+    for part in &parts {
+        copy(part, &to.join(part.strip_prefix(folder).unwrap_or(part)))?;
+    }
+    Snapshot::open(to)
+}
+
+fn copy(folder: &Path, to: &Path) -> Result<()> {
+    let source = Catalog::open(folder)?;
     fs::create_dir_all(to.join(segment::FOLDER)).doing("create", to)?;
     let staging = tempfile::tempdir_in(to).doing("create", to)?;
     let staged = staging.path().join(catalog::FILE);
@@ -117,6 +125,5 @@ pub fn backup(folder: &Path, to: &Path) -> Result<Snapshot> {
         .and_then(|()| fs::rename(&staged, &catalog))
         .and_then(|()| disk::sync_name(&catalog))
         .and_then(|()| disk::sync_name(to))
-        .doing("write", &catalog)?;
-    Snapshot::open(to)
+        .doing("write", &catalog)
 }

@@ -27,6 +27,7 @@ mod inspect;
 mod job;
 mod names;
 mod packer;
+mod parts;
 mod recent;
 mod record;
 #[cfg(feature = "server")]
@@ -41,6 +42,7 @@ mod writer;
 pub use catalog::VERSION;
 pub use error::ArchiveError;
 pub use inspect::{Info, StreamInfo, backup};
+pub use parts::parts;
 pub use record::{Kind, Link, Record};
 pub use run::{
     Added, Beginning, Caveat, Found, Level, Marked, Pace, Policy, PolicyError, Recorder, Replay,
@@ -52,3 +54,9 @@ pub use snapshot::Snapshot;
 pub(crate) use sparql::Budget;
 pub use sparql::{Answer, Form, Limits, Past, Query, QueryError, Statistics};
 pub use writer::{Archive, Pruned, Retention, Summarised, SummaryRule};
+#[cfg(feature = "cluster")]
+pub(crate) use {
+    parts::{Parts, Stock},
+    run::{Draft, Role},
+    writer::{Claim, Register},
+};

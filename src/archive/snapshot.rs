@@ -17,7 +17,8 @@ const HELD_OPEN: usize = 200;
 /// What an archive held when this was opened. Later commits do not show in it.
 #[derive(Clone)]
 pub struct Snapshot {
-    pub(super) folder: PathBuf,
+    /// That of the archive, or of each of its parts.
+    pub(super) folders: Vec<PathBuf>,
     pub(super) segments: Vec<Arc<Segment>>,
     /// In the order of [`Block::rank`].
     pub(super) blocks: Vec<Block>,
@@ -26,9 +27,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Reads the archive's catalog. This takes no lock and never waits for the writer's work.
+    /// Reads the catalog of the archive, or of each of its parts. This takes no lock and never waits for the writer's work.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::of(folder.as_ref(), &Catalog::open(folder.as_ref())?, false)
+        let none = Self { folders: vec![], segments: vec![], blocks: vec![], staged: 0 };
+        super::parts(folder.as_ref())?.iter().try_fold(none, |all, part| {
+            Ok(all.joined(Self::of(part, &Catalog::open(part)?, false)?))
+        })
     }
 
     pub(super) fn of(folder: &Path, catalog: &Catalog, with_staged: bool) -> Result<Self> {
@@ -56,7 +60,7 @@ impl Snapshot {
             let mut blocks = Block::of_segments(&segments);
             blocks.extend(recent.into_iter().filter_map(Block::in_memory));
             blocks.sort_by_key(Block::rank);
-            return Ok(Self { folder: folder.into(), segments, blocks, staged });
+            return Ok(Self { folders: vec![folder.into()], segments, blocks, staged });
         }
     }
 

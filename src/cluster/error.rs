@@ -30,6 +30,11 @@ pub enum ClusterError {
     /// Not a failure: discard the results so far, and begin a new run with a new engine.
     #[error("the input must be read again")]
     Again(SharedPass),
+    /// Not a failure either: go on as after [`Self::Again`] with [`SharedPass::Hopeful`].
+    #[error("the input is not that of the run that was stopped")]
+    OtherInput,
+    #[error("{} is missing on the host of {peer}; copy it there from the host that wrote it", .part.display())]
+    MissingPart { part: std::path::PathBuf, peer: Peer },
     #[error("there is no process {process} among {count} addresses; they are numbered from 0")]
     NoSuchProcess { process: usize, count: usize },
     #[error("{address} cannot be the address of a process: {reason}")]

@@ -6,13 +6,14 @@ use std::task::Poll;
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::archiving::Archiving;
 use super::error::{ClusterError, Result};
-use super::flow::{Entry, Flow, Place, Read};
+use super::flow::{Entry, Flow, Pause, Place, Read};
 use super::intake::Intake;
-use super::{Cluster, SharedPass};
+use super::{ArchiveOptions, Cluster, Recovery, SharedPass};
 use crate::Engine;
-use crate::archive::{Found, RunError};
-use crate::model::Time;
+use crate::archive::{Added, Found, RunError};
+use crate::model::{Event, Term, Time, mix};
 use crate::order::{Feed, FeedError, Progress, Sources, Timed};
 use crate::read::SetAside;
 
@@ -36,6 +37,10 @@ pub struct Work {
 pub struct Outcome {
     /// By process.
     pub work: Vec<Work>,
+    /// What all processes have added to the archive.
+    pub added: Added,
+    /// The IRIs of the archive's policy that applied to nothing.
+    pub idle_rules: Vec<Term>,
 }
 
 /// Takes the inputs through the engines of a cluster. After [`ClusterError::Again`], drop it, call
@@ -46,6 +51,7 @@ pub struct Run<'a> {
     pass: SharedPass,
     intake: Intake,
     flow: Flow,
+    archiving: Option<Archiving>,
     is_provisional: bool,
     progress: Progress,
     /// The open names that have met here at the latest instant.
@@ -56,22 +62,37 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Starts to read, for an engine that has its queries and has seen no events.
+    /// Starts to read, for an engine that has its queries and has seen no events. A stopped run in
+    /// the archive is resumed, in the pass that it had got to.
     pub fn begin(
         cluster: &'a mut Cluster,
         engine: &'a mut Engine,
         sources: &Sources,
         pass: SharedPass,
+        archive: Option<ArchiveOptions>,
     ) -> Result<Self> {
+        let archiving =
+            archive.map(|options| Archiving::begin(cluster, engine, options, pass)).transpose()?;
+        let pass = archiving.as_ref().map_or(pass, Archiving::pass);
+        let (marks, resumes_at) =
+            (archiving.is_some(), archiving.as_ref().and_then(Archiving::resumes_at));
         let (seat, stream, preparer) = (cluster.seat(), engine.default_stream(), engine.preparer());
-        let prepare = move |event| Read { prepared: preparer.prepare(event) };
-        let flow = Flow::new(cluster, engine.placement(seat));
+        let prepare = move |event: Event| Read {
+            mark: if marks { mix(event.digest(), event.stream.digest()) } else { 0 },
+            prepared: match resumes_at.is_some_and(|time| event.end() < time) {
+                true => preparer.nothing(event.end()),
+                false => preparer.prepare(event),
+            },
+        };
+        let mut flow = Flow::new(cluster, engine.placement(seat));
+        flow.pauses.extend(resumes_at.map(|before| Pause { round: 0, before }));
         let feed = Feed::share(sources, &stream, pass, seat, Arc::new(prepare))?;
         Ok(Self {
             cluster,
             engine,
             pass,
             flow,
+            archiving,
             is_provisional: feed.is_provisional(),
             progress: feed.progress(),
             intake: if sources.has_pipe() { Intake::of_pipes(feed) } else { Intake::Files(feed) },
@@ -96,18 +117,31 @@ impl<'a> Run<'a> {
         self.engine
     }
 
+    /// Says once what has become of a run that was stopped, when that is clear.
+    pub fn recovery(&mut self) -> Option<Recovery> {
+        self.archiving.as_mut()?.recovery.take()
+    }
+
     /// Does some work, or waits for some. Gives what this process set aside meanwhile, or `None` once
     /// all processes have read their shares and this one has taken its events.
     pub fn step(&mut self, each: &mut dyn FnMut(Found)) -> Result<Option<SetAside>> {
         let read = if self.flow.has_room() { self.read()? } else { None };
         self.cluster.step(read.is_none() && !self.is_behind)?;
         let frontier = self.flow.frontier()?;
-        self.is_behind = self.take(frontier)?;
-        // The frontier stands at an event that some process has read.
-        if !self.is_behind && Place::START < frontier && frontier < Place::END {
-            self.engine.pass_event(frontier.time());
+        let pause = self.archiving.as_ref().and_then(|it| self.flow.pause(it.round, frontier));
+        self.is_behind = self.take(pause.map_or(frontier, Place::before))?;
+        // A pause, like the frontier, stands at an event that some process has read.
+        let reached = (Place::START < frontier && frontier < Place::END).then(|| frontier.time());
+        if let Some(time) = pause.or(reached).filter(|_| !self.is_behind) {
+            self.engine.pass_event(time);
         }
-        self.report(each);
+        self.report(each)?;
+        if let Some((archiving, time)) =
+            self.archiving.as_mut().zip(pause).filter(|_| !self.is_behind)
+        {
+            archiving.pause(self.cluster, (self.engine, &self.flow.placement), time, each)?;
+            self.is_behind = true;
+        }
         Ok(read.or((self.is_behind || frontier < Place::END).then(SetAside::default)))
     }
 
@@ -119,7 +153,9 @@ impl<'a> Run<'a> {
         last.into_iter().for_each(|last| self.engine.pass_event(last));
         until.into_iter().for_each(|until| self.engine.advance(until));
         self.engine.finish();
-        self.report(each);
+        self.report(each)?;
+        let archived = self.archiving.map(|archiving| archiving.finish(self.cluster, self.engine));
+        let (added, idle_rules) = archived.transpose()?.unwrap_or_default();
 
         self.work.has_stopped_a_query = self.engine.stopped().next().is_some();
         let work = self.cluster.gather(self.work)?;
@@ -130,7 +166,7 @@ impl<'a> Run<'a> {
             self.engine.absorb(holdings)?;
         }
         self.engine.set_events(work.iter().map(|work| work.read).sum());
-        Ok(Outcome { work })
+        Ok(Outcome { work, added, idle_rules })
     }
 
     /// Reads a batch, if one is to be had.
@@ -149,19 +185,21 @@ impl<'a> Run<'a> {
             }
             Poll::Ready(Some(batch)) => batch?,
         };
-        self.work.read += batch.events.len() as u64;
+        let count = batch.events.len() as u64;
+        self.work.read += count;
         self.work.set_aside += batch.set_aside.rejects.len() as u64;
         self.flow.add(self.engine, batch.events)?;
-        if self.intake.is_live() || self.flow.is_worth_sending() {
-            self.flow.send(None);
+        let round = self.archiving.as_mut().and_then(|archiving| archiving.wants_pause(count));
+        if (self.intake.is_live() || self.flow.is_worth_sending()) && self.flow.send(round) {
+            self.archiving.iter_mut().for_each(Archiving::note_proposal);
         }
         Ok(Some(batch.set_aside))
     }
 
     /// Gives the engine a batch of the events up to a place, and says whether there are more.
     fn take(&mut self, until: Place) -> Result<bool> {
-        let (mut batch, mut is_split) = (Vec::new(), false);
-        let has_more = self.flow.release(until, |placement, entry: Entry, _| {
+        let (mut batch, mut kept_ranks, mut is_split) = (Vec::new(), Vec::new(), false);
+        let has_more = self.flow.release(until, |placement, entry: Entry, is_own| {
             if entry.open_name != 0 {
                 let (instant, names) = &mut self.open_names;
                 if std::mem::replace(instant, entry.end()) != entry.end() {
@@ -169,6 +207,10 @@ impl<'a> Run<'a> {
                     names.shrink_to(16);
                 }
                 is_split |= !names.insert(entry.open_name);
+            }
+            if let Some(archiving) = &mut self.archiving {
+                is_own.then(|| archiving.note_event(entry.item.mark));
+                kept_ranks.extend(placement.is_kept(&entry.item.prepared).then_some(entry.rank));
             }
             if placement.is_of_use(&entry.item.prepared) {
                 batch.push(entry.item.prepared);
@@ -179,13 +221,16 @@ impl<'a> Run<'a> {
         }
         self.work.taken += batch.len() as u64;
         self.engine.push_prepared(batch).map_err(RunError::from)?;
+        self.archiving.iter_mut().for_each(|it| it.keep_events(self.engine, &kept_ranks));
         Ok(has_more)
     }
 
-    fn report(&mut self, each: &mut dyn FnMut(Found)) {
-        for found in self.engine.results() {
+    fn report(&mut self, each: &mut dyn FnMut(Found)) -> Result<()> {
+        for (due, found) in self.engine.due_results() {
             self.work.results += 1;
+            self.archiving.iter_mut().try_for_each(|it| it.keep_match(self.engine, due, &found))?;
             each(Found::Now(found));
         }
+        Ok(())
     }
 }

@@ -89,11 +89,13 @@ pub(super) struct Provenance {
     pub is_partial: bool,
 }
 
-pub(super) fn save(value: &impl Serialize) -> Vec<u8> {
+pub(in crate::archive) fn save(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("numbers and bytes always serialize")
 }
 
-pub(super) fn load<T: DeserializeOwned>(bytes: Option<Vec<u8>>) -> Result<Option<T>, ArchiveError> {
+pub(in crate::archive) fn load<T: DeserializeOwned>(
+    bytes: Option<Vec<u8>>,
+) -> Result<Option<T>, ArchiveError> {
     bytes.map(|bytes| postcard::from_bytes(&bytes).map_err(damaged)).transpose()
 }
 

@@ -15,6 +15,8 @@ mod tests;
 pub use self::checkpoint::Marked;
 pub use self::options::{Beginning, Found, Pace, SessionOptions};
 pub use self::policy::{Level, Policy, PolicyError};
+#[cfg(feature = "cluster")]
+pub(crate) use self::recorder::drafts::{Draft, Role};
 pub use self::recorder::{Added, Recorder};
 pub use self::replay::{Caveat, Replay};
 pub use self::session::Session;

@@ -1,5 +1,7 @@
 //! Archives what an engine sees and finds, and shows the archive to its queries' Tails.
 
+#[cfg(feature = "cluster")]
+pub(super) mod drafts;
 #[cfg(feature = "server")]
 mod serving;
 
@@ -19,7 +21,7 @@ use crate::{Engine, Prepared};
 
 /// Stands between an engine and an archive. The engine must have been made with [`Policy::keep`].
 pub struct Recorder {
-    pub(super) archive: Archive,
+    pub(in crate::archive) archive: Archive,
     policy: Policy,
     /// Whether each of the policy's rules has applied to anything.
     has_applied: Vec<bool>,
@@ -115,33 +117,45 @@ impl Recorder {
     }
 
     fn add_match(&mut self, found: &Match, knowledge: &Knowledge) -> Result<(), ArchiveError> {
-        let mut event = found.to_event();
-        self.enricher.0.enrich(knowledge, &mut event, &mut self.enricher.1);
         let before = self.archive.last_match();
-        if self.level(&event).or(self.policy.level) != Some(Level::None) {
-            let shape = found.shape();
-            let mut took = Vec::with_capacity(found.taken().len());
-            for Taken { step, digest, event, .. } in found.taken() {
-                let Some(event) = event else { continue };
-                let name = if self.level(event) == Some(Level::None) {
-                    event.name.clone()
-                } else {
-                    let claim = self.archive.claim(event, *digest as u32)?;
-                    self.archive.add(Kind::Event, claim, event.clone(), Vec::new())?
-                };
-                let steps = self.steps.entry(shape.digest).or_insert_with(|| {
-                    shape
-                        .steps
-                        .iter()
-                        .map(|name| Term::iri(&format!("{STEP}{name}")).pin())
-                        .collect()
-                });
-                took.push(Link { step: steps[*step as usize].clone(), event: name });
-            }
+        let described = self.describe(found, knowledge, |archive, _, event, digest| {
+            let claim = archive.claim(event, digest as u32)?;
+            archive.add(Kind::Event, claim, event.clone(), Vec::new())
+        })?;
+        if let Some((event, took)) = described {
             self.archive.add_match(Arc::new(event), took)?;
         }
         self.has_every_match &= self.archive.last_match() > before;
         Ok(())
+    }
+
+    /// A match as an event with its links, if the policy keeps it. `keep` gives the name of each event
+    /// that is kept with it, from the index of its link, the event and its digest.
+    fn describe(
+        &mut self,
+        found: &Match,
+        knowledge: &Knowledge,
+        mut keep: impl FnMut(&mut Archive, usize, &Arc<Event>, u64) -> Result<Term, ArchiveError>,
+    ) -> Result<Option<(Event, Vec<Link>)>, ArchiveError> {
+        let mut event = found.to_event();
+        self.enricher.0.enrich(knowledge, &mut event, &mut self.enricher.1);
+        if self.level(&event).or(self.policy.level) == Some(Level::None) {
+            return Ok(None);
+        }
+        let shape = found.shape();
+        let mut took = Vec::with_capacity(found.taken().len());
+        for Taken { step, digest, event, .. } in found.taken() {
+            let Some(event) = event else { continue };
+            let name = match self.level(event) {
+                Some(Level::None) => event.name.clone(),
+                _ => keep(&mut self.archive, took.len(), event, *digest)?,
+            };
+            let steps = self.steps.entry(shape.digest).or_insert_with(|| {
+                shape.steps.iter().map(|name| Term::iri(&format!("{STEP}{name}")).pin()).collect()
+            });
+            took.push(Link { step: steps[*step as usize].clone(), event: name });
+        }
+        Ok(Some((event, took)))
     }
 
     /// The level that a rule gives an event.

@@ -37,9 +37,9 @@ pub enum Caveat {
 impl Replay {
     /// Takes a snapshot of the archive. A writer may be at work.
     pub fn open(folder: &std::path::Path, span: Span) -> Result<Self, RunError> {
-        let catalog = Catalog::open(folder)?;
+        let catalog = Catalog::open(&crate::archive::parts(folder)?[0])?;
         Ok(Self {
-            snapshot: Snapshot::of(folder, &catalog, false)?,
+            snapshot: Snapshot::open(folder)?,
             span,
             provenance: checkpoint::load(catalog.state(checkpoint::PROVENANCE)?)?
                 .unwrap_or_default(),

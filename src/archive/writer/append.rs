@@ -2,52 +2,17 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
-use super::Archive;
+use super::{Archive, Claim, Register};
 use crate::archive::block;
-use crate::archive::error::{ArchiveError, Doing, Result};
-use crate::archive::names::{self, Names};
+use crate::archive::error::{ArchiveError, Result};
 use crate::archive::record::{Kind, Link, Record};
 use crate::archive::segment::Projection;
-use crate::archive::text::hash;
-use crate::model::{Event, Term, Time, Triple, mix, vocab};
-
-/// What the writer knows of the names in use.
-pub(super) struct Register {
-    names: Names,
-    /// How often each event has come at the latest instant. The same event twice is two events.
-    instant: (Time, HashMap<u64, u32>),
-}
-
-/// A name that has been set aside for an event, which must now be [added](Archive::add).
-#[must_use]
-pub(in crate::archive) struct Claim {
-    pub name: Term,
-    /// False if the event is in the archive already.
-    pub is_new: bool,
-    digest: u32,
-}
-
-/// Tells apart the events that come with one name.
-fn mark(event: &Event, digest: u32) -> u64 {
-    [event.interval.start.0 as u64, event.interval.end.0 as u64, event.stream.digest()]
-        .into_iter()
-        .fold(digest.into(), mix)
-}
+use crate::model::{Event, Term, Time, Triple, vocab};
 
 impl Archive {
     /// Adds the next event of the input unless an earlier run has, and gives its name in the archive.
     pub fn add_event(&mut self, event: Arc<Event>) -> Result<Term> {
-        let digest = event.digest();
-        let (time, seen) = &mut self.register()?.instant;
-        if std::mem::replace(time, event.interval.end) != event.interval.end {
-            seen.clear();
-            seen.shrink_to(64);
-        }
-        let copies =
-            seen.entry(mix(mix(digest, hash(&event.name)), event.stream.digest())).or_insert(0);
-        let digest = (digest as u32).wrapping_add(std::mem::replace(copies, *copies + 1));
+        let digest = self.register()?.count(&event, event.digest());
         let claim = self.claim(&event, digest)?;
         self.add(Kind::Event, claim, event, Vec::new())
     }
@@ -74,17 +39,7 @@ impl Archive {
     }
 
     pub(in crate::archive) fn claim(&mut self, event: &Event, digest: u32) -> Result<Claim> {
-        let mark = mark(event, digest);
-        let mut name = event.name.clone();
-        loop {
-            match self.register()?.names.claim(&name, mark).doing("write to", &self.folder)? {
-                Some(holder) if holder != mark => {
-                    let (end, tag) = (event.interval.end.0, mix(hash(&name), mark));
-                    name = Term::iri(&format!("urn:fyke:event:{end}:{tag:016x}"));
-                }
-                holder => return Ok(Claim { name, is_new: holder.is_none(), digest }),
-            }
-        }
+        self.register()?.claim(event, digest)
     }
 
     pub(in crate::archive) fn add(
@@ -111,22 +66,18 @@ impl Archive {
         match self.register {
             Some(ref mut register) => Ok(register),
             None => {
-                let names = self.names_in_use()?;
-                Ok(self.register.insert(Register { names, instant: Default::default() }))
+                let register = self.names_in_use()?;
+                Ok(self.register.insert(register))
             }
         }
     }
 
-    fn names_in_use(&self) -> Result<Names> {
-        let mut names = Names::new(self.folder.clone(), names::IN_MEMORY);
-        let mut claim = |name: &Term, mark| names.claim(name, mark).doing("write to", &self.folder);
-        claim(&vocab::fyke::KNOWLEDGE, 0)?;
+    fn names_in_use(&self) -> Result<Register> {
+        let mut register = Register::new(self.folder.clone())?;
         for records in block::read(self.snapshot()?.blocks, Projection::no_triples()) {
-            for record in records? {
-                claim(&record.name, mark(&record.event, record.digest))?;
-            }
+            records?.iter().try_for_each(|record| register.enter(&Register::entry(record)))?;
         }
-        Ok(names)
+        Ok(register)
     }
 }
 

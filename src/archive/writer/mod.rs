@@ -3,13 +3,18 @@
 mod append;
 mod compact;
 mod prune;
+mod register;
+#[cfg(feature = "cluster")]
+mod rewind;
 mod summarise;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use self::append::Register;
 pub use self::prune::{Pruned, Retention};
+pub(crate) use self::register::{Claim, Register};
+#[cfg(feature = "cluster")]
+pub(super) use self::rewind::Mark;
 pub use self::summarise::{Summarised, SummaryRule};
 use super::catalog::{self, Catalog, Change, Counters};
 use super::error::{ArchiveError, Doing, Result};
@@ -23,7 +28,7 @@ const LOCK: &str = "writer.lock";
 
 /// An archive, open for writing. Nothing that is added counts until [`Archive::commit`].
 pub struct Archive {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     catalog: Catalog,
     /// The committed segments.
     segments: Vec<SegmentEntry>,
@@ -47,6 +52,9 @@ impl Archive {
     /// Opens the archive in a folder, and makes it if there is none. A second writer is refused.
     pub fn create(folder: impl AsRef<Path>) -> Result<Self> {
         let (folder, segments) = (folder.as_ref(), folder.as_ref().join(segment::FOLDER));
+        if !super::parts::present(folder).is_empty() {
+            return Err(ArchiveError::InParts(folder.into()));
+        }
         (fs::create_dir_all(&segments).and_then(|()| disk::sync_name(folder)))
             .doing("create", folder)?;
         let lock = lock(folder)?;

@@ -135,7 +135,7 @@ impl Archive {
 
     fn drop_due(&mut self, due: &Due<'_>, pruned: &mut Pruned) -> Result<()> {
         let snapshot = self.snapshot()?;
-        let needed = due.needed(&snapshot)?;
+        let needed = due.needed(&self.with_other_parts()?)?;
         let mut touched = Vec::new();
         for block in &snapshot.blocks {
             touched.extend(due.block(block)?.0.then(|| block.segment()).flatten());

@@ -65,6 +65,7 @@ struct Summariser<'a> {
 impl Archive {
     /// Merges events for good. The merged event has the first one's name and graph.
     pub fn summarise(&mut self, rule: &SummaryRule) -> Result<Summarised> {
+        self.refuse_if_a_part()?;
         self.flush()?;
         self.register = None;
         let snapshot = self.snapshot()?;

@@ -71,9 +71,13 @@ impl Maintain {
     }
 }
 
+fn bytes(info: &Info) -> u64 {
+    info.segments.iter().map(|(_, bytes)| bytes).sum()
+}
+
 /// Such as `1.2 MB in 3 segments`.
 fn size(info: &Info) -> String {
-    let bytes = ByteSize(info.segments.iter().map(|(_, bytes)| bytes).sum());
+    let bytes = ByteSize(bytes(info));
     format!("{} in {}", bytes.display().si(), counted(info.segments.len() as u64, "segment"))
 }
 

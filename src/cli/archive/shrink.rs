@@ -1,14 +1,14 @@
 //! `fyke archive compact` and `fyke archive prune`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bytesize::ByteSize;
-use fyke::archive::{Archive, Info, Retention, SummaryRule};
+use fyke::archive::{Archive, Info, Pruned, Retention, Snapshot, SummaryRule};
 use fyke::model::{Duration, Term, Time};
 use miette::IntoDiagnostic;
 
-use super::{counted, iri, size};
+use super::{bytes, counted, iri, size};
 
 #[derive(clap::Args)]
 pub struct Compact {
@@ -34,20 +34,20 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> miette::Result<()> {
-        let mut archive = Archive::open(&self.archive).into_diagnostic()?;
-        let was = info(&archive)?;
+        let mut parts = open(&self.archive)?;
+        let was = info(&self.archive)?;
         if let Some(gap) = self.gap {
             let before = self.before.unwrap_or(Time::MAX);
             let rule = SummaryRule { keys: self.keys, ignored: self.ignored, gap, before };
-            let outcome = archive.summarise(&rule).into_diagnostic()?;
+            let outcome = parts[0].summarise(&rule).into_diagnostic()?;
             eprintln!("merged {} into earlier ones", counted(outcome.merged, "event"));
             if outcome.keyless > 0 {
                 let keyless = counted(outcome.keyless, "event");
                 eprintln!("note: {keyless} had no key; --key names the property that gives one");
             }
         }
-        archive.compact().into_diagnostic()?;
-        eprintln!("{}, from {}", size(&info(&archive)?), size(&was));
+        parts.iter_mut().try_for_each(Archive::compact).into_diagnostic()?;
+        eprintln!("{}, from {}", size(&info(&self.archive)?), size(&was));
         Ok(())
     }
 }
@@ -74,8 +74,8 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(self) -> miette::Result<()> {
-        let mut archive = Archive::open(&self.archive).into_diagnostic()?;
-        let was = info(&archive)?;
+        let mut parts = open(&self.archive)?;
+        let was = info(&self.archive)?;
         for stream in &self.streams {
             if was.streams.iter().all(|known| stream.as_iri() != Some(&known.iri)) {
                 eprintln!(
@@ -92,7 +92,22 @@ impl Prune {
             most_bytes: self.max_size.map(|size| size.as_u64()),
             streams: self.streams,
         };
-        let pruned = archive.prune(&retention).into_diagnostic()?;
+        let (mut pruned, whole) = (Pruned::default(), u128::from(bytes(&was)));
+        let is_in_parts = parts.len() > 1;
+        for part in &mut parts {
+            // Each part of a cluster's archive keeps its share of the size.
+            let own = bytes(&part.snapshot().and_then(|it| it.info()).into_diagnostic()?);
+            let share = |most: u64| match is_in_parts {
+                true => (u128::from(most) * u128::from(own) / whole.max(1)) as u64,
+                false => most,
+            };
+            let own =
+                Retention { most_bytes: retention.most_bytes.map(share), ..retention.clone() };
+            let Pruned { events, matches, spared } = part.prune(&own).into_diagnostic()?;
+            pruned.events += events;
+            pruned.matches += matches;
+            pruned.spared += spared;
+        }
         eprintln!(
             "deleted {} and {}",
             counted(pruned.events, "event"),
@@ -101,17 +116,22 @@ impl Prune {
         if pruned.spared > 0 {
             eprintln!("kept {} that remaining matches took", counted(pruned.spared, "event"));
         }
-        let left = info(&archive)?;
+        let left = info(&self.archive)?;
         eprintln!("{}, from {}", size(&left), size(&was));
-        let bytes: u64 = left.segments.iter().map(|(_, bytes)| bytes).sum();
         miette::ensure!(
-            retention.most_bytes.is_none_or(|most| bytes <= most),
+            retention.most_bytes.is_none_or(|most| bytes(&left) <= most),
             "the archive is still over --max-size; what is left is the knowledge, other streams, or events that their matches took"
         );
         Ok(())
     }
 }
 
-fn info(archive: &Archive) -> miette::Result<Info> {
-    archive.snapshot().and_then(|snapshot| snapshot.info()).into_diagnostic()
+/// The archive, or each of its parts.
+fn open(folder: &Path) -> miette::Result<Vec<Archive>> {
+    let parts = fyke::archive::parts(folder).into_diagnostic()?;
+    parts.iter().map(|part| Archive::open(part).into_diagnostic()).collect()
+}
+
+fn info(folder: &Path) -> miette::Result<Info> {
+    Snapshot::open(folder).and_then(|snapshot| snapshot.info()).into_diagnostic()
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use fyke::archive::{
     Added, Archive, Beginning, Marked, Pace, Policy, RunError, Session, SessionOptions,
 };
-use fyke::model::Event;
+use fyke::model::{Event, Term};
 use fyke::order::{FeedError, Pass};
 use fyke::{Engine, Preparer};
 use miette::{IntoDiagnostic, miette};
@@ -30,7 +30,13 @@ pub struct ArchiveArgs {
     keep_open: bool,
     /// Do not go on from runs that an earlier command left open
     #[arg(long, requires = "folder")]
-    drop_open: bool,
+    pub drop_open: bool,
+}
+
+impl ArchiveArgs {
+    pub fn policy(&self) -> Policy {
+        self.keep.iter().cloned().fold(Policy::default(), Policy::then)
+    }
 }
 
 struct Archived {
@@ -100,7 +106,7 @@ impl Archived {
 impl Job<'_> {
     pub(super) fn run_into(mut self, folder: &Path) -> miette::Result<ExitCode> {
         let args = &self.args.archive;
-        let policy = args.keep.iter().cloned().fold(Policy::default(), Policy::then);
+        let policy = args.policy();
         self.settings.keep = policy.keep();
         let options = SessionOptions {
             until: self.args.until,
@@ -129,7 +135,9 @@ impl Job<'_> {
             }
             match ending? {
                 Ending::Done(status) => {
-                    report(&driver, folder);
+                    let is_fresh = matches!(driver.session.beginning(), Beginning::Fresh);
+                    let idle_rules = driver.session.recorder().idle_rules().filter(|_| is_fresh);
+                    report(driver.added, idle_rules, folder);
                     return Ok(status);
                 }
                 Ending::Stopped { error: RunError::OtherInput, .. } => {
@@ -151,16 +159,14 @@ impl Job<'_> {
     }
 }
 
-fn report(driver: &Archived, folder: &Path) {
-    let (events, matches) =
-        (counted(driver.added.events, "event"), counted(driver.added.matches, "match"));
+/// Says what a run has added, and which IRIs of its policy applied to nothing.
+pub fn report<'a>(added: Added, idle_rules: impl Iterator<Item = &'a Term>, folder: &Path) {
+    let (events, matches) = (counted(added.events, "event"), counted(added.matches, "match"));
     eprintln!("added {events} and {matches} to {}", folder.display());
-    if matches!(driver.session.beginning(), Beginning::Fresh) {
-        for iri in driver.session.recorder().idle_rules() {
-            eprintln!(
-                "warning: --keep names {iri}, and nothing that could be kept was on that stream or of that class"
-            );
-        }
+    for iri in idle_rules {
+        eprintln!(
+            "warning: --keep names {iri}, and nothing that could be kept was on that stream or of that class"
+        );
     }
 }
 

@@ -7,15 +7,20 @@ use std::process::ExitCode;
 use bytesize::ByteSize;
 use fyke::Engine;
 use fyke::archive::Pace;
-use fyke::cluster::{Cluster, ClusterError, Members, Outcome, Run, SharedPass, Terms, Trust};
+use fyke::cluster::{
+    ArchiveOptions, Cluster, ClusterError, Members, Outcome, Recovery, Run, SharedPass, Terms,
+    Trust,
+};
 use fyke::model::Duration;
 use indicatif::HumanCount;
 use miette::miette;
 
+use super::archived;
 use super::job::Job;
 use super::printer::Printer;
+use crate::archive::counted;
 use crate::input::{Ledger, printable};
-use crate::output::{Delivery, OutputArgs};
+use crate::output::OutputArgs;
 use crate::progress::ProgressBar;
 use crate::summary;
 
@@ -29,7 +34,7 @@ pub struct ClusterArgs {
         value_delimiter = ',',
         requires = "process"
     )]
-    #[arg(conflicts_with_all = ["folder"])]
+    #[arg(conflicts_with = "keep_open")]
     addresses: Vec<String>,
     /// Which of the addresses is this process's, counted from 0
     #[arg(long, value_name = "I", requires = "addresses")]
@@ -40,16 +45,23 @@ pub struct ClusterArgs {
     /// How long to wait for a process to join, or for its host to answer
     #[arg(long, value_name = "DURATION", default_value = "30s", requires = "addresses")]
     peer_timeout: Duration,
+    /// With --archive, the time between snapshots [default: 10s, or 1s for pipes]
+    #[arg(long, value_name = "DURATION", requires = "addresses", requires = "folder")]
+    snapshot_interval: Option<Duration>,
 }
 
 impl ClusterArgs {
     /// `None` for a run in one process.
     pub fn members(&self) -> miette::Result<Option<Members>> {
         let trust = if self.trust_network { Trust::Network } else { Trust::Loopback };
-        let patience = std::time::Duration::from_micros(self.peer_timeout.0.unsigned_abs());
+        let patience = wall(self.peer_timeout);
         let members = |process| Members::new(self.addresses.clone(), process, trust, patience);
         self.process.map(members).transpose().map_err(explained)
     }
+}
+
+fn wall(duration: Duration) -> std::time::Duration {
+    std::time::Duration::from_micros(duration.0.unsigned_abs())
 }
 
 /// Why a pass did not finish.
@@ -62,6 +74,12 @@ impl From<ClusterError> for Halt {
     fn from(error: ClusterError) -> Self {
         match error {
             ClusterError::Again(pass) => Self::Again(pass),
+            ClusterError::OtherInput => {
+                eprintln!(
+                    "note: a run over other input was stopped; this run reads its input from the start"
+                );
+                Self::Again(SharedPass::Hopeful)
+            }
             error => Self::Failed(explained(error)),
         }
     }
@@ -80,24 +98,86 @@ struct Finished {
     outcome: Outcome,
 }
 
-impl Job<'_> {
-    pub(super) fn run_among(
-        mut self,
-        members: Members,
-        args: &ClusterArgs,
-    ) -> miette::Result<ExitCode> {
-        let (mut engine, process) = (self.engine()?, args.process.unwrap_or_default());
-        let terms = Terms::new(&mut engine, &self.sources).map_err(explained)?;
-        let terms = terms.with("input options", self.args.input.settings()?);
-        let terms = terms.with("--until", format!("{:?}", self.args.until));
+/// A job as one process of a cluster does it.
+pub struct Member<'a> {
+    job: Job<'a>,
+    process: usize,
+    archive: Option<ArchiveOptions>,
+}
+
+impl<'a> Member<'a> {
+    pub fn new(mut job: Job<'a>, args: &ClusterArgs) -> Self {
+        let (given, pace) = (&job.args.archive, job.pace());
+        let usual = Duration::seconds(if pace == Pace::Live { 1 } else { 10 });
+        let archive = given.folder.clone().map(|folder| ArchiveOptions {
+            folder,
+            policy: given.policy(),
+            pace,
+            interval: wall(args.snapshot_interval.unwrap_or(usual)),
+            drops_open: given.drop_open,
+        });
+        archive.iter().for_each(|archive| job.settings.keep = archive.policy.keep());
+        Self { job, process: args.process.unwrap_or_default(), archive }
+    }
+
+    pub fn run(mut self, members: Members) -> miette::Result<ExitCode> {
+        let (mut engine, args) = (self.job.engine()?, self.job.args);
+        let keeping = self.archive.as_ref().map(|it| (&it.policy, it.pace, it.drops_open));
+        let terms = (Terms::new(&mut engine, &self.job.sources).map_err(explained)?)
+            .with("input options", args.input.settings()?)
+            .with("archive options", format!("{keeping:?}"))
+            .with("--until", format!("{:?}", args.until));
         let mut cluster = Cluster::join(members, terms).map_err(explained)?;
-        let finished = self.passes(&mut cluster, &mut engine, process);
+        let finished = self.passes(&mut cluster, &mut engine);
         let bytes_sent = cluster.bytes_sent();
         cluster.leave(finished.as_ref().err().map(|report| format!("{report:#}")));
 
-        let Finished { printer, ledger, outcome: Outcome { work } } = finished?;
+        let Finished { printer, ledger, outcome } = finished?;
         printer.finish()?;
         ledger.finish()?;
+        Ok(self.sum_up(&mut engine, &outcome, bytes_sent))
+    }
+
+    /// Goes through the input as often as it takes to get its order right.
+    fn passes(&mut self, cluster: &mut Cluster, engine: &mut Engine) -> miette::Result<Finished> {
+        let mut pass = SharedPass::Hopeful;
+        loop {
+            match self.pass(cluster, engine, pass) {
+                Ok(finished) => return Ok(finished),
+                Err(Halt::Failed(report)) => return Err(report),
+                Err(Halt::Again(next)) => pass = cluster.agree_on(next).map_err(explained)?,
+            }
+            *engine = self.job.engine()?;
+        }
+    }
+
+    fn pass(
+        &self,
+        cluster: &mut Cluster,
+        engine: &mut Engine,
+        pass: SharedPass,
+    ) -> Result<Finished, Halt> {
+        let Self { job, process, archive } = self;
+        let mut run = Run::begin(cluster, engine, &job.sources, pass, archive.clone())?;
+        let output = own_output(&job.args.output, run.engine(), *process);
+        let delivery = job.delivery(run.is_provisional());
+        let mut printer = Printer::open(&output, run.engine(), delivery, archive.is_some())?;
+        let mut ledger = job.args.input.ledger().renamed(|path| numbered(path, *process));
+        let is_quiet = run.is_provisional() || !std::io::stdout().is_terminal();
+        let _bar = ProgressBar::show(run.progress(), is_quiet && *process == 0);
+        while let Some(set_aside) = run.step(&mut |found| printer.print(found))? {
+            run.recovery().into_iter().for_each(note);
+            ledger.record(set_aside)?;
+            printer.flush()?;
+        }
+        run.recovery().into_iter().for_each(note);
+        let outcome = run.finish(job.args.until, &mut |found| printer.print(found))?;
+        Ok(Finished { printer, ledger, outcome })
+    }
+
+    /// Each process speaks of its own work, and the first of the whole run.
+    fn sum_up(&self, engine: &mut Engine, outcome: &Outcome, bytes_sent: u64) -> ExitCode {
+        let (process, Outcome { work, added, idle_rules }) = (self.process, outcome);
         let (own, set_aside) = (work[process], work.iter().map(|work| work.set_aside).sum());
         let [read, taken, results] = [own.read, own.taken, own.results].map(HumanCount);
         let sent = ByteSize(bytes_sent).display().si();
@@ -105,60 +185,34 @@ impl Job<'_> {
             "process {process}: events read {read}, taken {taken}; results {results}; sent {sent}"
         );
         if process == 0 {
-            return Ok(summary::print(&mut engine, set_aside, self.started.elapsed()));
+            let status = summary::print(engine, set_aside, self.job.started.elapsed());
+            self.archive
+                .iter()
+                .for_each(|it| archived::report(*added, idle_rules.iter(), &it.folder));
+            return status;
         }
-        summary::print_notices(&mut engine);
+        summary::print_notices(engine);
         let has_stopped = work.iter().any(|work| work.has_stopped_a_query);
         if has_stopped {
             eprintln!(
                 "error: a query was stopped, so its results are incomplete; process 0 says why"
             );
         }
-        Ok(summary::status(has_stopped, set_aside))
+        summary::status(has_stopped, set_aside)
     }
+}
 
-    /// Goes through the input as often as it takes to get its order right.
-    fn passes(
-        &mut self,
-        cluster: &mut Cluster,
-        engine: &mut Engine,
-        process: usize,
-    ) -> miette::Result<Finished> {
-        let mut pass = SharedPass::Hopeful;
-        loop {
-            match self.shared_pass(cluster, engine, process, pass) {
-                Ok(finished) => return Ok(finished),
-                Err(Halt::Failed(report)) => return Err(report),
-                Err(Halt::Again(next)) => pass = cluster.agree_on(next).map_err(explained)?,
-            }
-            *engine = self.engine()?;
+fn note(recovery: Recovery) {
+    match recovery {
+        Recovery::Dropped => eprintln!(
+            "note: a stopped run cannot be resumed; this run reads its input from the start"
+        ),
+        Recovery::Resumed { from, passed_over } => {
+            let earlier = counted(passed_over, "earlier event");
+            eprintln!(
+                "note: resuming a stopped run at {from}, and passing over {earlier}; --drop-open starts afresh"
+            );
         }
-    }
-
-    fn shared_pass(
-        &self,
-        cluster: &mut Cluster,
-        engine: &mut Engine,
-        process: usize,
-        pass: SharedPass,
-    ) -> Result<Finished, Halt> {
-        let mut run = Run::begin(cluster, engine, &self.sources, pass)?;
-        let delivery = match self.pace() {
-            _ if run.is_provisional() => Delivery::Spooled,
-            Pace::Live => Delivery::Live,
-            _ => Delivery::Direct,
-        };
-        let output = own_output(&self.args.output, run.engine(), process);
-        let mut printer = Printer::open(&output, run.engine(), delivery, false)?;
-        let mut ledger = self.args.input.ledger().renamed(|path| numbered(path, process));
-        let is_quiet = run.is_provisional() || !std::io::stdout().is_terminal();
-        let _bar = ProgressBar::show(run.progress(), is_quiet && process == 0);
-        while let Some(set_aside) = run.step(&mut |found| printer.print(found))? {
-            ledger.record(set_aside)?;
-            printer.flush()?;
-        }
-        let outcome = run.finish(self.args.until, &mut |found| printer.print(found))?;
-        Ok(Finished { printer, ledger, outcome })
     }
 }
 

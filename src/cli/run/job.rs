@@ -152,6 +152,14 @@ impl<'a> Job<'a> {
         }
     }
 
+    pub fn delivery(&self, is_provisional: bool) -> Delivery {
+        match self.pace() {
+            _ if is_provisional => Delivery::Spooled,
+            Pace::Live => Delivery::Live,
+            _ => Delivery::Direct,
+        }
+    }
+
     /// Goes through the input once.
     pub fn pass<D: Driver>(
         &self,
@@ -162,11 +170,7 @@ impl<'a> Job<'a> {
         let Input { batches, is_provisional, progress } =
             self.open::<D>(engine, pass).map_err(explained)?;
         let stopped = |error| Ok(Ending::Stopped { error, was_provisional: is_provisional });
-        let delivery = match self.pace() {
-            _ if is_provisional => Delivery::Spooled,
-            Pace::Live => Delivery::Live,
-            _ => Delivery::Direct,
-        };
+        let delivery = self.delivery(is_provisional);
         let mut printer = Printer::open(&self.args.output, engine, delivery, D::KEEPS_INPUT)?;
         let mut ledger = self.args.input.ledger();
         let is_quiet = is_provisional || !std::io::stdout().is_terminal();

@@ -13,7 +13,7 @@ use fyke::model::Time;
 use miette::IntoDiagnostic;
 
 use self::archived::ArchiveArgs;
-use self::clustered::ClusterArgs;
+use self::clustered::{ClusterArgs, Member};
 use self::job::Job;
 use crate::archive::Period;
 use crate::engine::{EngineArgs, QueryArgs};
@@ -48,10 +48,9 @@ struct JobArgs {
 
 impl Run {
     pub fn run(&self) -> miette::Result<ExitCode> {
-        let members = self.cluster.members()?;
-        let job = Job::new(&self.job)?;
+        let (members, job) = (self.cluster.members()?, Job::new(&self.job)?);
         match members {
-            Some(members) => job.run_among(members, &self.cluster),
+            Some(members) => Member::new(job, &self.cluster).run(members),
             None => job.run(),
         }
     }

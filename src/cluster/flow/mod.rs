@@ -34,6 +34,11 @@ impl Place {
         Self(i128::from(time.0) << u64::BITS | i128::from(rank))
     }
 
+    /// The last place that is earlier than a time.
+    pub fn before(time: Time) -> Self {
+        Self(Self::new(time, 0).0.saturating_sub(1))
+    }
+
     pub fn time(self) -> Time {
         Time((self.0 >> u64::BITS) as i64)
     }
@@ -42,6 +47,8 @@ impl Place {
 /// What is left of an event that was read.
 pub(super) struct Read {
     pub prepared: Prepared,
+    /// A hash by which the event is known if it is read again, if there is an archive.
+    pub mark: u64,
 }
 
 impl Timed for Read {
@@ -150,6 +157,13 @@ impl Flow {
         }
         while self.ahead.pop_front_if(|(last, _)| *last <= frontier).is_some() {}
         Ok(frontier)
+    }
+
+    /// The time of a round's pause, once the frontier has got to it.
+    pub fn pause(&mut self, round: u64, frontier: Place) -> Option<Time> {
+        self.pauses.retain(|pause| pause.round >= round);
+        let earliest = self.pauses.iter().min().filter(|pause| pause.round == round)?;
+        (Place::before(earliest.before) < frontier).then_some(earliest.before)
     }
 
     /// Hands over some of the entries up to a place, in stream order and each with whether this

@@ -113,7 +113,7 @@ pub(super) fn unpack(mut bytes: &[u8], placement: &Placement) -> Result<Vec<Entr
             postcard::take_from_bytes(bytes)?;
         (bytes, time, rank) =
             (rest, Time(time.0.wrapping_add_unsigned(later)), rank.wrapping_add_signed(further));
-        let item = Read { prepared: placement.receive(time, portion) };
+        let item = Read { prepared: placement.receive(time, portion), mark: 0 };
         entries.push(Entry { rank, open_name, item });
     }
     Ok(entries)

@@ -20,7 +20,7 @@ use timely::worker::{Config, Worker};
 pub(super) use self::channel::{Addressed, Channel};
 use self::link::{Link, Watch};
 pub use self::members::{Members, Terms, Trust};
-use super::error::{ClusterError, Result};
+use super::error::{ClusterError, Peer, Result};
 use crate::order::SharedPass;
 use crate::read::source::Seat;
 
@@ -47,6 +47,7 @@ pub struct Cluster {
     /// By sender: the rounds that it is ahead by.
     letters: Vec<VecDeque<Letter>>,
     has_left: Vec<bool>,
+    has_started_over: bool,
 }
 
 impl Cluster {
@@ -70,7 +71,7 @@ impl Cluster {
         let mut worker = Worker::new(Config::default(), allocator, Some(Instant::now()));
         let post = Channel::new(&mut worker);
         let (letters, has_left) = (vec![VecDeque::new(); of], vec![false; of]);
-        Ok(Self { worker, members, watch, post, letters, has_left })
+        Ok(Self { worker, members, watch, post, letters, has_left, has_started_over: false })
     }
 
     /// Tells the others that this process has finished, or why it has failed, and closes the links.
@@ -89,6 +90,7 @@ impl Cluster {
 
     /// After [`ClusterError::Again`], waits until all have given up the run, and gives the next pass.
     pub fn agree_on(&mut self, mut pass: SharedPass) -> Result<SharedPass> {
+        self.has_started_over = true;
         self.tell_others(&Letter::Again(pass));
         for process in self.others() {
             loop {
@@ -104,6 +106,15 @@ impl Cluster {
 
     pub(super) fn seat(&self) -> Seat {
         self.members.seat()
+    }
+
+    pub(super) fn peer(&self, process: usize) -> Peer {
+        self.members.peer(process)
+    }
+
+    /// Whether a run has been given up, so that its snapshots are of no use.
+    pub(super) fn has_started_over(&self) -> bool {
+        self.has_started_over
     }
 
     /// Lets timely work, and if it has nothing to do and `may_wait`, sleeps until the thread is woken.

@@ -44,10 +44,9 @@ impl Engine {
             Notation::Dot => Diagram(figures).dot(),
             Notation::Mermaid => Diagram(figures).mermaid(),
             Notation::Text => {
-                let queries = self
-                    .queries
-                    .iter()
-                    .map(|query| query.explain(&self.schedule(query, &analysis)));
+                let queries = self.queries.iter().map(|query| {
+                    query.explain(&self.schedule(query, &analysis), &place(query, &analysis))
+                });
                 let network = figures
                     .first()
                     .filter(|_| self.queries.len() > 1)
@@ -114,6 +113,21 @@ impl Engine {
     }
 }
 
+/// Where a query's state is when several processes share the work.
+fn place(query: &Query, analysis: &Analysis<'_>) -> String {
+    match &query.operator {
+        _ if query.reads_archive() => "cannot run, because it reads fyke:archive".into(),
+        _ if analysis.tie(query).is_some() => {
+            "on one worker, process 0, with the other queries that go event by event".into()
+        }
+        Operator::Window(..) => "on one worker, as all windows are".into(),
+        Operator::Pattern(program, _) => match &program.variables[..program.routing] {
+            [] => "on one worker, because it has no key".into(),
+            key => format!("on all workers, by {}", list(key)),
+        },
+    }
+}
+
 /// Indented lines of text.
 #[derive(Default)]
 struct Page(String);
@@ -147,7 +161,7 @@ fn way(plan: &Plan) -> String {
 }
 
 impl Query {
-    fn explain(&self, schedule: &str) -> String {
+    fn explain(&self, schedule: &str, place: &str) -> String {
         let (mut page, shape) = (Page::default(), self.shape());
         page.line(0, format_args!("query {} ({})", shape.short_name(), self.text.file()));
         shape
@@ -155,6 +169,7 @@ impl Query {
             .iter()
             .for_each(|(prefix, iri)| page.line(1, format_args!("PREFIX {prefix}: <{iri}>")));
         page.line(1, format_args!("runs: {schedule}"));
+        page.line(1, format_args!("in a cluster: {place}"));
         match &self.operator {
             Operator::Pattern(program, _) => pattern::explain(self, program, &mut page),
             Operator::Window(program, _) => window::explain(self, program, &mut page),

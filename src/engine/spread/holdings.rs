@@ -1,5 +1,7 @@
 //! One process's part of a cluster's state, in a form that can be dealt out to any other number.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -32,6 +34,38 @@ struct Held {
 impl Holdings {
     /// Changes whenever their layout does.
     pub const VERSION: u8 = crate::engine::snapshot::VERSION;
+
+    /// Takes out the updates to the knowledge, which every process must have before key groups are
+    /// placed.
+    pub fn take_edits(&mut self) -> [Vec<Triple>; 2] {
+        std::mem::take(&mut self.edits)
+    }
+
+    /// What goes to each process. The counts go to the first.
+    pub fn deal(self, placement: &Placement) -> Vec<Self> {
+        let bare = |held: &Held| {
+            let state = State { position: held.state.position, ..State::new(0) };
+            Held { state, reached: Vec::new(), groups: Vec::new() }
+        };
+        let hand = |_| Self {
+            clock: self.clock,
+            notices: 0,
+            edits: Default::default(),
+            queries: self.queries.iter().map(bare).collect(),
+        };
+        let mut hands: Vec<_> = (0..placement.seat.of).map(hand).collect();
+        hands[FIRST].notices = self.notices;
+        for (query, (held, holders)) in self.queries.into_iter().zip(&placement.holders).enumerate()
+        {
+            let first = &mut hands[FIRST].queries[query];
+            (first.state, first.reached) = (held.state, held.reached);
+            for (group, bytes) in held.groups {
+                let holder = holders.get(group).copied().unwrap_or(FIRST);
+                hands[holder].queries[query].groups.push((group, bytes));
+            }
+        }
+        hands
+    }
 }
 
 impl Engine {
@@ -57,6 +91,18 @@ impl Engine {
             edits: [difference(given, now), difference(now, given)],
             queries: queries.collect(),
         }
+    }
+
+    /// Applies what [`Holdings::take_edits`] gave.
+    pub(crate) fn redo(
+        &mut self,
+        [deleted, inserted]: &[Vec<Triple>; 2],
+    ) -> Result<(), RestoreError> {
+        if !deleted.is_empty() || !inserted.is_empty() {
+            self.rewire();
+            Arc::make_mut(&mut self.knowledge).update(deleted, inserted)?;
+        }
+        Ok(())
     }
 
     /// Takes on the key groups of an engine with the same queries, and adds its counts.

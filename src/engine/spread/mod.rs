@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::holdings::Holdings;
 use super::operator::Operator;
-use super::{Engine, Keep, Notice, Prepared};
+use super::{Engine, Keep, Notice, Prepared, Preparer};
 use crate::model::{Event, Time};
 use crate::read::source::Seat;
-use crate::results::Phase;
+use crate::results::{Match, Moment, Phase};
 use crate::steps::{Arrival, Arrivals};
 
 /// The process that runs the queries that take events in turn, and so has the knowledge's updates.
@@ -88,6 +88,11 @@ impl Placement {
     #[inline]
     pub fn is_of_use(&self, prepared: &Prepared) -> bool {
         !prepared.arrivals.is_empty() || prepared.notices.is_some() || self.is_held(prepared)
+    }
+
+    /// Whether the event will be among [`Engine::kept_events`].
+    pub fn is_kept(&self, prepared: &Prepared) -> bool {
+        self.keeps_all && prepared.event.is_some()
     }
 
     fn is_held(&self, prepared: &Prepared) -> bool {
@@ -168,6 +173,12 @@ impl Engine {
         self.tick(Phase::Events.at(time));
     }
 
+    /// Takes the results so far, each with when it fell due.
+    pub(crate) fn due_results(&mut self) -> impl Iterator<Item = (Moment, Match)> + use<> {
+        let results = std::mem::take(&mut self.results);
+        results.into_iter().flatten().map(|(due, found)| (due.moment, found))
+    }
+
     /// Sets the count of input events, which no one engine of a cluster sees all of.
     pub(crate) fn set_events(&mut self, events: u64) {
         self.events = events;
@@ -176,5 +187,13 @@ impl Engine {
     /// A hash of what each query may use.
     pub(crate) fn limits_digest(&self) -> u64 {
         xxhash_rust::xxh3::xxh3_64(format!("{:?}", self.limits).as_bytes())
+    }
+}
+
+impl Preparer {
+    /// What is left of an event that no query is to see.
+    pub(crate) fn nothing(&self, end: Time) -> Prepared {
+        let (generation, arrivals) = (self.generation, Arrivals::new());
+        Prepared { end, generation, arrivals, event: None, notices: None }
     }
 }

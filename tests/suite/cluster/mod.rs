@@ -2,9 +2,13 @@
 
 #![cfg(all(feature = "cli", unix))]
 
+mod archive;
 mod corpus;
 mod failures;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod namespaces;
+mod recovery;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;

@@ -1,0 +1,278 @@
+//! Each process writes its own part of the archive, and all take their snapshots together.
+//!
+//! Now and then all processes pause before the events of one time. They name and number the records
+//! that they have made since the last pause, and add them to their parts. If a snapshot is due, each
+//! stages its records and its engine's state, and only when all have done so may any be published.
+//! So whenever they stop, the last snapshot that all parts have is no older than what readers see.
+
+mod naming;
+mod recovery;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::naming::{Naming, Turn, Within};
+use self::recovery::{Seen, Snapshot, Stage};
+use super::error::{ClusterError, Result};
+use super::{Cluster, SharedPass, Terms};
+use crate::Engine;
+use crate::archive::{Added, Draft, Found, Pace, Parts, Policy, Role};
+use crate::engine::Placement;
+use crate::model::{Term, Time, mix};
+use crate::results::{Match, Moment, Phase};
+
+/// A process proposes a pause when it has read so many events, which bounds the records that wait.
+const EVENTS_PER_ROUND: u64 = 1 << 14;
+
+/// How a cluster archives.
+#[derive(Clone, Debug)]
+pub struct ArchiveOptions {
+    /// The folder of the parts. It may be on a shared disk, or each host's own.
+    pub folder: PathBuf,
+    /// What to keep. The engine must have been made with [`Policy::keep`].
+    pub policy: Policy,
+    /// When readers see it.
+    pub pace: Pace,
+    /// The time between snapshots, unless records fill a segment sooner.
+    pub interval: Duration,
+    /// Whether to start afresh even if a stopped run could be resumed.
+    pub drops_open: bool,
+}
+
+/// What has become of a run that was stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recovery {
+    /// It could not be resumed, so the input is read from the start.
+    Dropped,
+    /// It goes on.
+    Resumed {
+        /// The time of its snapshot.
+        from: Time,
+        /// The events before that time, which were read again and passed over.
+        passed_over: u64,
+    },
+}
+
+pub(super) struct Archiving {
+    options: ArchiveOptions,
+    parts: Parts<Snapshot>,
+    naming: Naming,
+    drafts: Vec<Draft>,
+    turns: Vec<Turn>,
+    /// The last snapshot, or the makings of the first.
+    snapshot: Snapshot,
+    has_resumed: bool,
+    /// Whether the input has yet to get to the snapshot that was restored.
+    is_catching_up: bool,
+    pub recovery: Option<Recovery>,
+    /// The events that this process has read and its frontier has passed.
+    seen: Seen,
+    pub round: u64,
+    /// The events read in this round, until this process has proposed a pause.
+    unproposed: Option<u64>,
+    /// When the last snapshot was done, and the last pause.
+    times: [Instant; 2],
+}
+
+impl Archiving {
+    /// Opens this process's parts, and restores the engine if there is a run to resume.
+    pub fn begin(
+        cluster: &mut Cluster,
+        engine: &mut Engine,
+        options: ArchiveOptions,
+        pass: SharedPass,
+    ) -> Result<Self> {
+        let manner = xxh3_64(format!("{:?}", (&options.policy, options.pace)).as_bytes());
+        let (setup, seat) = (Terms::of_state(engine).into_iter().fold(manner, mix), cluster.seat());
+        let recovery::Inventory { parts: count, common } =
+            recovery::inventory(cluster, &options.folder)?;
+        let is_wanted = !options.drops_open && !cluster.has_started_over();
+        let was_stopped =
+            is_wanted && common.as_ref().is_some_and(|last| last.stage != Stage::Final);
+        let mut kept = common.filter(|last| match last.stage {
+            Stage::Resumable => is_wanted && last.setup == setup,
+            stage => stage == Stage::Final,
+        });
+        let (mut parts, states) = Parts::open(
+            &options.folder,
+            (seat, count),
+            kept.as_ref(),
+            options.policy.clone(),
+            engine,
+        )?;
+        if kept.take_if(|last| last.stage == Stage::Final).is_some() {
+            parts.publish(engine)?;
+            cluster.gather(())?;
+            parts.forget()?;
+        } else if kept.is_some() {
+            recovery::restore(cluster, engine, &states)?;
+        }
+        let scratch = Parts::<Snapshot>::folder(&options.folder, seat.index);
+        let naming = Naming::new(cluster, scratch, parts.sequences(), parts.outlines()?)?;
+        let (began_at, before, seen) = (naming.sequences, Time::MIN, Seen::default());
+        let fresh =
+            Snapshot { setup, parts: count, pass, began_at, before, seen, stage: Stage::Spent };
+        Ok(Self {
+            options,
+            parts,
+            naming,
+            drafts: Vec::new(),
+            turns: Vec::new(),
+            has_resumed: kept.is_some(),
+            is_catching_up: kept.is_some(),
+            recovery: (was_stopped && kept.is_none()).then_some(Recovery::Dropped),
+            unproposed: kept.is_none().then_some(0),
+            snapshot: Snapshot { parts: count, ..kept.unwrap_or(fresh) },
+            seen,
+            round: 0,
+            times: [Instant::now(); 2],
+        })
+    }
+
+    /// How the input must be read.
+    pub fn pass(&self) -> SharedPass {
+        self.snapshot.pass
+    }
+
+    /// The time before which the restored engines have taken all events. The first pause is there.
+    pub fn resumes_at(&self) -> Option<Time> {
+        self.is_catching_up.then_some(self.snapshot.before)
+    }
+
+    /// Counts events that were read, and gives the round for which a pause is to be proposed.
+    pub fn wants_pause(&mut self, events: u64) -> Option<u64> {
+        let read = self.unproposed.as_mut()?;
+        *read += events;
+        (*read >= EVENTS_PER_ROUND || self.times[1].elapsed() >= self.options.interval)
+            .then_some(self.round)
+    }
+
+    pub fn note_proposal(&mut self) {
+        self.unproposed = None;
+    }
+
+    /// Counts an event of this process's share that the frontier has passed.
+    #[inline]
+    pub fn note_event(&mut self, mark: u64) {
+        self.seen = self.seen.and(Seen::one(mark));
+    }
+
+    /// Takes the events that the engine has kept, which have these ranks.
+    pub fn keep_events(&mut self, engine: &mut Engine, ranks: &[u64]) {
+        for (event, &rank) in engine.kept_events().into_iter().zip(ranks) {
+            let turn = Turn(Phase::Events.at(event.interval.end), Within::Input { rank });
+            self.drafts.extend(self.parts.recorder.draft_event(event));
+            self.turns.resize(self.drafts.len(), turn);
+        }
+    }
+
+    pub fn keep_match(&mut self, engine: &mut Engine, due: Moment, found: &Match) -> Result<()> {
+        self.parts.recorder.draft_match(found, engine.knowledge(), &mut self.drafts)?;
+        let turn = |draft: &Draft| match draft.role {
+            Role::Match(_) => Turn(due, Within::Match),
+            _ => Turn(due, Within::Taken { end: draft.event.interval.end, digest: draft.digest }),
+        };
+        self.turns.extend(self.drafts[self.turns.len()..].iter().map(turn));
+        Ok(())
+    }
+
+    /// What all processes do when their engines have taken just the events before a time.
+    pub fn pause(
+        &mut self,
+        cluster: &mut Cluster,
+        (engine, placement): (&mut Engine, &Placement),
+        before: Time,
+        each: &mut dyn FnMut(Found),
+    ) -> Result<()> {
+        if std::mem::take(&mut self.is_catching_up) {
+            self.catch_up(cluster, each)?;
+        } else {
+            self.file(cluster)?;
+            let recorder = &self.parts.recorder;
+            let is_due =
+                self.times[0].elapsed() >= self.options.interval || recorder.archive().is_ripe();
+            // A resumed run gives all of its results, so it must find the earlier ones in the archive.
+            let can_resume = self.options.pace == Pace::Live
+                || recorder.has_every_match() && engine.stopped().next().is_none();
+            let all = cluster.gather((is_due, can_resume, self.seen))?;
+            if all.iter().any(|it| it.0) {
+                let seen = all.iter().fold(Seen::default(), |sum, it| sum.and(it.2));
+                let stage = if all.iter().all(|it| it.1) { Stage::Resumable } else { Stage::Spent };
+                self.snapshot = Snapshot { before, seen, stage, ..self.snapshot };
+                let state = (stage == Stage::Resumable).then(|| engine.holdings(placement));
+                self.save(
+                    cluster,
+                    engine,
+                    &state.map_or(Ok(Vec::new()), |it| postcard::to_stdvec(&it))?,
+                )?;
+            }
+        }
+        (self.round, self.unproposed, self.times[1]) = (self.round + 1, Some(0), Instant::now());
+        Ok(())
+    }
+
+    /// Commits the run. Gives what it has added to all parts, and the IRIs in the policy that applied
+    /// to nothing.
+    pub fn finish(
+        mut self,
+        cluster: &mut Cluster,
+        engine: &mut Engine,
+    ) -> Result<(Added, Vec<Term>)> {
+        self.file(cluster)?;
+        self.snapshot.stage = Stage::Final;
+        self.save(cluster, engine, &[])?;
+        // A resumed run has not tried the rules on all events.
+        let idle = self.parts.recorder.idle_rules().filter(|_| !self.has_resumed);
+        let mut idle = cluster.gather(Vec::from_iter(idle.cloned()))?;
+        self.parts.forget()?;
+        let mut everywhere = idle.pop().unwrap_or_default();
+        everywhere.retain(|rule| idle.iter().all(|theirs| theirs.contains(rule)));
+        let [events, matches] =
+            [0, 1].map(|kind| self.naming.sequences[kind] - self.snapshot.began_at[kind]);
+        Ok((Added { events, matches }, everywhere))
+    }
+
+    /// Checks that the input is the stopped run's, and gives the results that it had found.
+    fn catch_up(&mut self, cluster: &mut Cluster, each: &mut dyn FnMut(Found)) -> Result<()> {
+        let seen = cluster.gather(self.seen)?.into_iter().fold(Seen::default(), Seen::and);
+        // A pipe need not start again from its beginning.
+        if self.options.pace != Pace::Live {
+            if seen != self.snapshot.seen {
+                return Err(ClusterError::OtherInput);
+            }
+            for records in self.parts.matches_after(self.snapshot.began_at[1])? {
+                for record in records? {
+                    let mut event = Arc::unwrap_or_clone(record.event);
+                    event.forget_inferences();
+                    each(Found::Before(event));
+                }
+            }
+        }
+        self.recovery =
+            Some(Recovery::Resumed { from: self.snapshot.before, passed_over: seen.events });
+        Ok(())
+    }
+
+    /// Adds to this process's part those of its drafts that no part has.
+    fn file(&mut self, cluster: &mut Cluster) -> Result<()> {
+        let (drafts, turns) = (std::mem::take(&mut self.drafts), std::mem::take(&mut self.turns));
+        let claims = self.naming.claim(cluster, &drafts, &turns)?;
+        let all = turns.into_iter().zip(drafts.iter().map(Draft::kind)).zip(&claims);
+        let new: Vec<_> = all.filter(|(_, claim)| claim.is_new).map(|(record, _)| record).collect();
+        let sequences = self.naming.number(cluster, &new)?;
+        Ok(self.parts.recorder.add_drafts(drafts, claims, sequences)?)
+    }
+
+    fn save(&mut self, cluster: &mut Cluster, engine: &mut Engine, state: &[u8]) -> Result<()> {
+        self.parts.stage(&self.snapshot, state)?;
+        cluster.gather(())?;
+        if self.options.pace != Pace::AllAtOnce || self.snapshot.stage == Stage::Final {
+            self.parts.publish(engine)?;
+        }
+        self.times[0] = Instant::now();
+        Ok(())
+    }
+}
