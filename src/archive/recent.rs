@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Kind, Link, Record};
 use super::text::{join, resource, split};
+use crate::model::binary;
 use crate::model::{Event, Interval, Term, Time, Triple};
 
 type Text<'a> = Cow<'a, str>;
@@ -41,10 +42,10 @@ pub(super) fn encode(records: &[Record]) -> Vec<u8> {
             .map(|part| part.iter().map(columns).collect()),
         took: took.iter().map(|link| [text(&link.step), text(&link.event)]).collect(),
     });
-    postcard::to_stdvec(&rows.collect::<Vec<_>>()).expect("text and numbers always serialize")
+    binary::encode(&rows.collect::<Vec<_>>())
 }
 
-pub(super) fn decode(kind: Kind, bytes: &[u8]) -> postcard::Result<Vec<Record>> {
+pub(super) fn decode(kind: Kind, bytes: &[u8]) -> Result<Vec<Record>, binary::DecodeError> {
     let triple = |[subject, predicate, object, kind]: &[Text<'_>; 4]| {
         Triple::new(resource(subject), resource(predicate), join(object, kind))
     };

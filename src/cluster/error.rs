@@ -5,6 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use crate::archive::{ArchiveError, RunError};
+use crate::model::binary;
 use crate::order::{FeedError, SharedPass};
 
 /// A process of the cluster, as messages name it.
@@ -87,8 +88,8 @@ impl From<crate::RestoreError> for ClusterError {
     }
 }
 
-impl From<postcard::Error> for ClusterError {
-    fn from(_: postcard::Error) -> Self {
+impl From<binary::DecodeError> for ClusterError {
+    fn from(_: binary::DecodeError) -> Self {
         Self::Garbled
     }
 }

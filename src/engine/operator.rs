@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::limits::{Limits, Stop};
 use crate::matcher::{self, History, Indexed, Matcher};
+use crate::model::binary;
 use crate::model::{Graph, Time};
 use crate::results::{Due, Match, Moment, Phase, Shape, Stretch};
 use crate::rewrite::{Program, WindowProgram};
@@ -158,14 +159,14 @@ impl Operator {
         }
     }
 
-    pub fn save(&self) -> postcard::Result<Vec<u8>> {
+    pub fn save(&self) -> Vec<u8> {
         match self {
-            Self::Pattern(_, matcher) => postcard::to_allocvec(matcher),
-            Self::Window(_, windows) => postcard::to_allocvec(windows),
+            Self::Pattern(_, matcher) => binary::encode(matcher),
+            Self::Window(_, windows) => binary::encode(windows),
         }
     }
 
-    pub fn load(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+    pub fn load(&mut self, bytes: &[u8]) -> Result<(), binary::DecodeError> {
         match self {
             Self::Pattern(_, matcher) => *matcher = postcard::from_bytes(bytes)?,
             Self::Window(_, windows) => *windows = postcard::from_bytes(bytes)?,

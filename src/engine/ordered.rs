@@ -112,7 +112,7 @@ impl<'a> Turns<'a> {
     fn ring_until(&mut self, clock: Moment) {
         while let Some(&Reverse((moment, _))) = self.agenda.peek().filter(|next| next.0.0 <= clock)
         {
-            let mut due = smallvec::SmallVec::<[usize; 4]>::new();
+            let mut due = smallvec::SmallVec::<usize, 4>::new();
             while let Some(&Reverse((_, query))) =
                 self.agenda.peek().filter(|next| next.0.0 == moment)
             {

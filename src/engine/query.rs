@@ -169,7 +169,7 @@ impl Query {
     pub fn refresh(&mut self, functions: &Functions, knowledge: &Knowledge) {
         if self.renamed(knowledge).is_some()
             && let Ok((mut fresh, _)) = Self::compile(&self.text, functions, knowledge)
-            && self.operator.save().and_then(|state| fresh.operator.load(&state)).is_ok()
+            && fresh.operator.load(&self.operator.save()).is_ok()
         {
             *self = Self { state: self.state.clone(), ..fresh };
         }

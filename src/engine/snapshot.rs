@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Engine;
 use super::query::State;
 use crate::enrich::{Knowledge, UpdateError};
+use crate::model::binary;
 use crate::model::{Term, Triple};
 use crate::results::Moment;
 
@@ -74,10 +75,10 @@ impl Engine {
             digest: query.shape().digest,
             open: query.operator.open(self.clock.time),
             state: query.state.clone(),
-            operator: infallible(query.operator.save()),
+            operator: query.operator.save(),
         });
         let mut bytes = vec![VERSION];
-        bytes.extend(infallible(postcard::to_allocvec(&Snapshot {
+        let snapshot = Snapshot {
             clock: self.clock,
             events: self.events,
             notices: self.notices.count,
@@ -85,7 +86,8 @@ impl Engine {
             deleted: difference(&self.given, &self.knowledge),
             inserted: difference(&self.knowledge, &self.given),
             queries: queries.collect(),
-        })));
+        };
+        binary::append(&snapshot, &mut bytes);
         bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes());
         bytes
     }
@@ -142,10 +144,6 @@ pub(super) fn difference(a: &Arc<Knowledge>, b: &Arc<Knowledge>) -> Vec<Triple> 
     }
     let others: HashSet<_> = b.asserted().collect();
     a.asserted().filter(|triple| !others.contains(triple)).cloned().collect()
-}
-
-pub(super) fn infallible(encoded: postcard::Result<Vec<u8>>) -> Vec<u8> {
-    encoded.expect("every sequence in the state knows its length, and a Vec cannot be full")
 }
 
 impl fmt::Display for Restored {

@@ -42,7 +42,7 @@ impl Aliases {
 
     /// Whether the triple speaks of an individual that has several names.
     pub(super) fn touches(&self, triple: &Triple) -> bool {
-        !self.is_empty() && triple.terms().iter().any(|term| self.group_of.contains_key(*term))
+        !self.is_empty() && triple.terms().iter().any(|term| self.group_of.contains_key(term))
     }
 
     #[inline]

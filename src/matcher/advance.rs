@@ -13,6 +13,7 @@ use super::ways::{Way, Ways};
 use super::{Context, Stop};
 use crate::language::syntax::Strategy;
 use crate::limits::Usage;
+use crate::model::binary;
 use crate::model::{Term, Time, mix};
 use crate::plan::{Dataset, MORE, Source};
 use crate::rewrite::{Activation, Postponing, Program, Within};
@@ -278,9 +279,8 @@ impl Shard {
                 };
                 mix(mix(state, link.position), how)
             });
-            let whole =
-                postcard::to_allocvec(&(run.state, run.held, trail, run.values, run.returns));
-            match seen.insert(whole.ok()) {
+            let whole = binary::encode(&(run.state, run.held, trail, run.values, run.returns));
+            match seen.insert(whole) {
                 true => self.settle(context, id, false)?,
                 false => self.end(id),
             }

@@ -51,7 +51,7 @@ impl Batch<'_> {
         arrivals: &[Indexed<'_>],
     ) -> Outcome {
         let mut outcome = Outcome::NONE;
-        let mut visited = smallvec::SmallVec::<[usize; 32]>::new();
+        let mut visited = smallvec::SmallVec::<usize, 32>::new();
         for &(index, arrival) in arrivals {
             let wanted = shards_of(arrival, self.shards);
             for place in wanted.start.max(first) - first..shards.len().min(wanted.end - first) {

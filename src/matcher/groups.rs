@@ -1,6 +1,7 @@
 //! The shards as key groups, which a cluster deals out to its processes.
 
 use super::Matcher;
+use crate::model::binary;
 use crate::steps::Arrival;
 
 impl Matcher {
@@ -16,15 +17,14 @@ impl Matcher {
     }
 
     /// The state of a group, unless it has had no event.
-    pub fn save_group(&self, group: usize) -> Option<postcard::Result<Vec<u8>>> {
-        self.shards[group].as_ref().map(postcard::to_allocvec)
+    pub fn save_group(&self, group: usize) -> Option<Vec<u8>> {
+        self.shards[group].as_ref().map(binary::encode)
     }
 
-    /// Puts a saved group in place of the one that is there.
-    pub fn load_group(&mut self, group: usize, bytes: &[u8]) -> postcard::Result<()> {
-        let shard = self.shards.get_mut(group).ok_or(postcard::Error::DeserializeBadEncoding)?;
-        *shard = Some(postcard::from_bytes(bytes)?);
+    /// Puts a saved group in place of the one that is there. `None` if it is damaged.
+    pub fn load_group(&mut self, group: usize, bytes: &[u8]) -> Option<()> {
+        *self.shards.get_mut(group)? = Some(postcard::from_bytes(bytes).ok()?);
         self.recount();
-        Ok(())
+        Some(())
     }
 }

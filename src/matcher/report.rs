@@ -20,7 +20,7 @@ pub(super) struct Finished {
     pub run: RunId,
     interval: Interval,
     /// Filled, like the interval's start, when the due matches are sorted.
-    taken: SmallVec<[Taken; 3]>,
+    taken: SmallVec<Taken, 3>,
     variant: u64,
 }
 
@@ -31,7 +31,7 @@ impl Finished {
     }
 }
 
-type Key = SmallVec<[Option<Term>; 1]>;
+type Key = SmallVec<Option<Term>, 1>;
 
 /// What later matches must be compared with.
 #[derive(Default, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The data that every stage shares: terms, triples, times, events and graphs.
 
+pub(crate) mod binary;
 pub(crate) mod blocks;
 mod event;
 mod graph;

@@ -5,6 +5,7 @@ use std::{io, iter};
 use super::harvest::{self, Harvest, Policy, Scatter};
 use super::sorter::{Records, Sorter};
 use super::{Batch, FeedError, Lane, Prepare, ahead, gather};
+use crate::model::binary;
 use crate::model::{Event, Time};
 use crate::read::codec::{Stored, damaged};
 use crate::read::source::Source;
@@ -93,9 +94,9 @@ impl Pile {
 
     pub(super) fn reject(&mut self, reject: &Reject, document: u64) -> io::Result<()> {
         self.count += 1;
-        let record = postcard::to_stdvec(reject).map_err(io::Error::other)?;
-        self.sorter
-            .push((REJECT, place(document, reject.line), self.count), |bytes| bytes.extend(record))
+        self.sorter.push((REJECT, place(document, reject.line), self.count), |bytes| {
+            binary::append(reject, bytes)
+        })
     }
 
     pub(super) fn harvest(&mut self, harvest: Harvest<Encoded>) -> io::Result<()> {

@@ -10,6 +10,7 @@ use std::vec;
 
 use rayon::prelude::*;
 
+use crate::model::binary;
 use crate::read::codec::damaged;
 
 /// The memory of all inputs' sorters, each of which has at least the second size.
@@ -79,7 +80,7 @@ impl Sorter {
                     records: &[(Key, Range<usize>)]| {
             plain.clear();
             for (key, span) in records {
-                postcard::to_io(&(key, span.len()), &mut *plain).map_err(io::Error::other)?;
+                binary::append(&(key, span.len()), plain);
                 plain.extend_from_slice(&bytes[span.clone()]);
             }
             compressor.set_compression_level(COMPRESSION)?;

@@ -92,7 +92,7 @@ pub(super) fn join<'a>(
     row: &mut Row,
     next: &mut Emit<'_>,
 ) -> Flow {
-    let mut bound = SmallVec::<[Slot; 8]>::new();
+    let mut bound = SmallVec::<Slot, 8>::new();
     let agrees = values.into_iter().all(|(slot, value)| match (&row[slot], value) {
         (_, None) => true,
         (Some(old), Some(new)) => old == new,
@@ -191,7 +191,7 @@ fn apply(operation: &Operation, dataset: &Dataset<'_>, row: &mut Row, next: &mut
         Operation::Member { graph, name, body } => {
             let wanted = name.get(row).cloned();
             let mut visit = |found: &Term, member: Source<'_>| {
-                let mut graphs = SmallVec::<[Source<'_>; 4]>::from_slice(dataset.graphs);
+                let mut graphs = SmallVec::<Source<'_>, 4>::from(dataset.graphs);
                 graphs[*graph] = member;
                 let inside = Dataset { graphs: &graphs, ..*dataset };
                 run(body, &inside, row, &mut |row| unify(name, found, row, &mut *next))

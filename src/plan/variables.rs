@@ -275,7 +275,8 @@ pub fn sensitive(pattern: &GraphPattern) -> Variables {
         | P::OrderBy { inner, .. }
         | P::LeftJoin { left: inner, .. }
         | P::Minus { left: inner, .. } => {
-            &children[1..].iter().flat_map(|&child| mentioned(child)).collect() - &certain(inner)
+            &children[1..].iter().flat_map(|&child| mentioned(child)).collect::<Variables>()
+                - &certain(inner)
         }
         P::Distinct { inner } | P::Reduced { inner } => &in_scope(inner) - &certain(inner),
         P::Group { .. } => &mentioned(pattern) - &certain(pattern),

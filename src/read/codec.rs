@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::piece::{Block, Note, Piece};
+use crate::model::binary;
 use crate::model::{Event, Interval, Term, Triple};
 
 /// A term starts with one of these, or with [`FIRST_PINNED`] plus its number.
@@ -85,8 +86,7 @@ pub(crate) struct Reader<'a> {
 
 impl Writer<'_> {
     fn value(&mut self, value: impl Serialize) {
-        // Writing these types to memory cannot fail.
-        _ = postcard::to_io(&value, &mut *self.bytes);
+        binary::append(&value, self.bytes);
     }
 
     fn term(&mut self, term: &Term) {

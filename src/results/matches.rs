@@ -53,11 +53,11 @@ pub struct Taken {
 pub struct Match {
     pub(crate) shape: Arc<Shape>,
     pub(crate) interval: Interval,
-    pub(crate) taken: SmallVec<[Taken; 3]>,
+    pub(crate) taken: SmallVec<Taken, 3>,
     /// Tells apart matches that took the same events in the same steps.
     pub(crate) variant: u64,
     /// The rows of a `SELECT` head, one after another.
-    pub(crate) cells: SmallVec<[Option<Term>; 4]>,
+    pub(crate) cells: SmallVec<Option<Term>, 4>,
     /// The graph of a `CONSTRUCT` or `INSERT` head.
     pub(crate) graph: Vec<Triple>,
     /// What a `DELETE` head removes from the knowledge.
@@ -69,7 +69,7 @@ impl Match {
     pub(crate) fn new(
         shape: Arc<Shape>,
         interval: Interval,
-        taken: SmallVec<[Taken; 3]>,
+        taken: SmallVec<Taken, 3>,
         variant: u64,
     ) -> Self {
         Self {

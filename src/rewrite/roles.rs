@@ -194,7 +194,7 @@ impl<'a> Roles<'a> {
         let mentioned = arguments
             .flat_map(variables::visible)
             .chain(variables::visible(&self.steps[step].whole));
-        &mentioned.collect() - &self.bound[step]
+        &mentioned.collect::<Variables>() - &self.bound[step]
     }
 
     /// Those of [`Self::reads`] that come from the run, and are not just local to an `EXISTS`.

@@ -43,7 +43,7 @@ impl<'a> StepCompiler<'a> {
                     .iter()
                     .cloned(),
             );
-        let needed = &read.collect() & &variables::in_scope(&split.stateless);
+        let needed = &read.collect::<Variables>() & &variables::in_scope(&split.stateless);
         let certain = &variables::certain(&split.stateless) | &roles.common();
         let routed = layout.routing.iter().all(|variable| certain.contains(variable));
         let routing = if routed { &layout.routing[..] } else { &[] };

@@ -10,7 +10,7 @@ use crate::plan::Row;
 use crate::rewrite::Intake;
 
 /// Most events concern at most one key of one query.
-pub type Arrivals = SmallVec<[Arrival; 1]>;
+pub type Arrivals = SmallVec<Arrival, 1>;
 
 /// The solutions that one event gives one query, for one key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,8 +26,8 @@ pub struct Arrival {
     pub event: Option<Arc<Event>>,
     /// Whether a sub-query had too many solutions, which stops the query.
     pub is_excessive: bool,
-    pub fits: SmallVec<[Fit; 1]>,
-    cells: SmallVec<[Option<Term>; 2]>,
+    pub fits: SmallVec<Fit, 1>,
+    cells: SmallVec<Option<Term>, 2>,
 }
 
 /// The solutions of one sub-query.

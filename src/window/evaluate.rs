@@ -48,10 +48,10 @@ impl Setting<'_> {
             .map(|unnamed| Together { windows: windows[unnamed], knowledge });
         let outside =
             together.as_ref().map_or(Source::Graph(knowledge), |together| Source::Other(together));
-        let mut graphs = SmallVec::<[Source<'_>; 6]>::new();
+        let mut graphs = SmallVec::<Source<'_>, 6>::new();
         graphs.push(Source::Slice(&[]));
-        graphs.extend_from_slice(windows);
-        graphs.extend_from_slice(&[
+        graphs.extend(windows);
+        graphs.extend(&[
             outside,
             Source::Graph(knowledge),
             table.map_or(Source::Slice(&[]), |table| Source::Other(table)),
@@ -100,7 +100,7 @@ impl Windows {
         let mut sliding = self.instances[id].sliding.take();
         let (instance, unused) = (&self.instances[id], Buffer::default());
         let shared = || self.by_key.get(&[][..]).map(|&shared| &self.instances[shared]);
-        let closed: SmallVec<[_; 2]> = (program.windows.iter().enumerate())
+        let closed: SmallVec<_, 2> = (program.windows.iter().enumerate())
             .map(|(window, spec)| {
                 let owner = if spec.is_keyed { Some(instance) } else { shared() };
                 owner.map_or(&unused, |owner| &owner.buffers[window]).content()

@@ -13,7 +13,7 @@ use crate::rewrite::{Grouping, Reading};
 /// The pane of a solution that never expires.
 pub(super) const FOREVER: i64 = i64::MAX;
 
-type Accumulators = SmallVec<[Accumulator; 1]>;
+type Accumulators = SmallVec<Accumulator, 1>;
 
 #[derive(Default)]
 pub(super) struct Groups {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::RunError;
 use crate::archive::record::{Kind, Record};
 use crate::archive::{ArchiveError, catalog, recent};
+use crate::model::binary;
 use crate::model::{Event, Time, Triple, mix};
 use crate::order::Timed;
 use crate::{Prepared, Preparer};
@@ -90,7 +91,7 @@ pub(super) struct Provenance {
 }
 
 pub(in crate::archive) fn save(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("numbers and bytes always serialize")
+    binary::encode(value)
 }
 
 pub(in crate::archive) fn load<T: DeserializeOwned>(
@@ -117,7 +118,7 @@ pub(super) fn load_graph(bytes: &[u8]) -> Result<Vec<Triple>, ArchiveError> {
     Ok(records.iter().flat_map(|record| record.event.asserted()).cloned().collect())
 }
 
-fn damaged(error: postcard::Error) -> ArchiveError {
+fn damaged(error: binary::DecodeError) -> ArchiveError {
     ArchiveError::damaged(Path::new(catalog::FILE), error)
 }
 

@@ -21,6 +21,7 @@ use super::{Cluster, SharedPass, Terms};
 use crate::Engine;
 use crate::archive::{Added, Draft, Found, Pace, Parts, Policy, Role};
 use crate::engine::Placement;
+use crate::model::binary;
 use crate::model::{Term, Time, mix};
 use crate::results::{Match, Moment, Phase};
 
@@ -203,11 +204,7 @@ impl Archiving {
                 let stage = if all.iter().all(|it| it.1) { Stage::Resumable } else { Stage::Spent };
                 self.snapshot = Snapshot { before, seen, stage, ..self.snapshot };
                 let state = (stage == Stage::Resumable).then(|| engine.holdings(placement));
-                self.save(
-                    cluster,
-                    engine,
-                    &state.map_or(Ok(Vec::new()), |it| postcard::to_stdvec(&it))?,
-                )?;
+                self.save(cluster, engine, &state.as_ref().map_or_default(binary::encode))?;
             }
         }
         (self.round, self.unproposed, self.times[1]) = (self.round + 1, Some(0), Instant::now());

@@ -9,6 +9,7 @@ use crate::cluster::error::Result;
 use crate::cluster::peers::Addressed;
 use crate::engine::{Placement, Portion};
 use crate::model::Time;
+use crate::model::binary;
 use crate::order::Timed;
 use crate::read::source::Seat;
 
@@ -74,7 +75,7 @@ impl Packer {
             if name != 0 || !portion.is_empty() {
                 let later = entry.end().0.wrapping_sub(time.0) as u64;
                 let label: Label = (later, entry.rank.wrapping_sub(*rank) as i64, name);
-                *bytes = postcard::to_extend(&(label, &*portion), std::mem::take(bytes))?;
+                binary::append(&(label, &*portion), bytes);
                 (*time, *rank) = (entry.end(), entry.rank);
                 portion.clear();
             }

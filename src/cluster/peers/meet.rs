@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::members::{ADDRESSES, Members, Terms};
 use crate::cluster::error::{ClusterError, Result};
+use crate::model::binary;
 
 /// Starts a greeting, whose form never changes, so that any two versions can refuse each other.
 const MAGIC: &[u8; 12] = b"fyke cluster";
@@ -83,7 +84,7 @@ fn greet(
     stream.set_nonblocking(false)?;
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(patience))?;
-    let body = postcard::to_stdvec(ours).map_err(io::Error::other)?;
+    let body = binary::encode(ours);
     stream.write_all(&[&MAGIC[..], &(body.len() as u16).to_le_bytes(), &body].concat())?;
 
     let mut head = [0; MAGIC.len() + 2];

@@ -21,6 +21,7 @@ pub(super) use self::channel::{Addressed, Channel};
 use self::link::{Link, Watch};
 pub use self::members::{Members, Terms, Trust};
 use super::error::{ClusterError, Peer, Result};
+use crate::model::binary;
 use crate::order::SharedPass;
 use crate::read::source::Seat;
 
@@ -132,7 +133,7 @@ impl Cluster {
         for (process, value) in (0..self.seat().of).zip(values) {
             match process == own {
                 true => kept = Some(value),
-                false => self.tell(process, Letter::Round(postcard::to_stdvec(&value)?.into())),
+                false => self.tell(process, Letter::Round(binary::encode(&value).into())),
             }
         }
         let mut taken = Vec::new();

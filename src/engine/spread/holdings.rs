@@ -8,7 +8,7 @@ use serde_bytes::ByteBuf;
 use super::{FIRST, Placement};
 use crate::engine::operator::Operator;
 use crate::engine::query::State;
-use crate::engine::snapshot::{difference, infallible};
+use crate::engine::snapshot::difference;
 use crate::engine::{Engine, RestoreError};
 use crate::model::Triple;
 use crate::results::Moment;
@@ -79,7 +79,7 @@ impl Engine {
                     Operator::Pattern(_, matcher) => matcher.save_group(group)?,
                     windows => windows.save(),
                 };
-                Some((group, infallible(bytes).into()))
+                Some((group, bytes.into()))
             });
             let reached = query.reader.progress.iter().map(Progress::reached).collect();
             Held { state: query.state.clone(), reached, groups: saved.collect() }
@@ -121,9 +121,9 @@ impl Engine {
             for (group, bytes) in groups {
                 let loaded = match &mut query.operator {
                     Operator::Pattern(_, matcher) => matcher.load_group(group, &bytes),
-                    windows => windows.load(&bytes),
+                    windows => windows.load(&bytes).ok(),
                 };
-                loaded.map_err(|_| RestoreError::Damaged)?;
+                loaded.ok_or(RestoreError::Damaged)?;
             }
         }
         Ok(())

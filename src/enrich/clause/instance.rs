@@ -134,7 +134,7 @@ impl Solution<'_> {
     }
 
     /// Labels depend only on the rule and the values, so finding a solution again adds nothing.
-    fn blanks(self) -> SmallVec<[Term; 2]> {
+    fn blanks(self) -> SmallVec<Term, 2> {
         let values: Vec<_> = self.probe.identity.iter().map(|&slot| &self.row[slot]).collect();
         let digest = xxh3_128(format!("{}{values:?}", self.clause.rule.id).as_bytes());
         (0..self.probe.head.blanks())

@@ -43,7 +43,7 @@ impl Drop for Halves {
         let detach = |halves: &mut Self| {
             halves.0.each_mut().map(|half| std::mem::replace(half, Bag::One(false.into())))
         };
-        let mut pending = smallvec::SmallVec::<[Bag; 4]>::from_iter(detach(self));
+        let mut pending = smallvec::SmallVec::<Bag, 4>::from_iter(detach(self));
         while let Some(bag) = pending.pop() {
             if let Bag::Two(shared) = bag
                 && let Some(mut halves) = Arc::into_inner(shared)

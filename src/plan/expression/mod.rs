@@ -205,7 +205,7 @@ fn call(
     match operands {
         [only] => function(&[term(only)?]),
         [first, second] => function(&[term(first)?, term(second)?]),
-        _ => function(&operands.iter().map(term).collect::<Option<SmallVec<[_; 4]>>>()?),
+        _ => function(&operands.iter().map(term).collect::<Option<SmallVec<_, 4>>>()?),
     }
 }
 

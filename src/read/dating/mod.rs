@@ -140,7 +140,7 @@ impl Dating {
         triples: &[Triple],
         chain: usize,
     ) -> Dated {
-        let mut found: SmallVec<[(Role, &Triple); 4]> = (triples.iter())
+        let mut found: SmallVec<(Role, &Triple), 4> = (triples.iter())
             .filter(|triple| subject.is_none_or(|subject| triple.subject == *subject))
             .filter_map(|triple| Some((roles(triple)?, triple)))
             .collect();
@@ -239,7 +239,7 @@ fn length_of(value: &Term, triples: &[Triple]) -> Result<Duration, Fault> {
 #[derive(Default)]
 struct Bounds<'a> {
     first_subject: Option<&'a Term>,
-    properties: SmallVec<[(Part, &'a Triple, Interval); 2]>,
+    properties: SmallVec<(Part, &'a Triple, Interval), 2>,
 }
 
 impl<'a> Bounds<'a> {

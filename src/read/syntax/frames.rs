@@ -74,7 +74,7 @@ impl Framer {
     fn rows(&mut self, text: &[u8], is_all: bool) -> Option<Frame> {
         let Some(names) = self.preamble.first() else {
             let names = text.split_inclusive(|&byte| byte == b'\n').next()?;
-            self.preamble.extend(Some(names.trim_ascii_end().into()).filter(|_| !is_blank(names)));
+            self.preamble.extend((!is_blank(names)).then(|| names.trim_ascii_end().into()));
             return Some(Frame { length: names.len(), document: None });
         };
         let separator = names.iter().copied().find(|byte| b",;\t|".contains(byte));

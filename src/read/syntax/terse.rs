@@ -46,7 +46,7 @@ impl<'a> Terse<'a> {
                 (self.eat(b'.') || self.rest.starts_with('}')).then_some(())?;
             }
             self.rest.is_empty().then_some(())?;
-            let block = Block::new(line, first, self.buffers.triples.drain(..).collect());
+            let block = Block::new(line, first, self.buffers.triples.split_off(0));
             emit(Piece::Block(Block { is_delimited: true, ..block }));
         } else {
             self.properties(&first)?;

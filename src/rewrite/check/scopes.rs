@@ -169,8 +169,8 @@ fn siblings(step: StepId, roles: &Roles<'_>, automaton: &Automaton) -> Result<()
         .iter()
         .flat_map(variables::visible)
         .chain(split.bindings.iter().flat_map(|(_, value)| variables::visible(value)));
-    let read =
-        &read.chain(split.arguments.iter().flatten().cloned()).collect() & &roles.inputs(step);
+    let read = &read.chain(split.arguments.iter().flatten().cloned()).collect::<Variables>()
+        & &roles.inputs(step);
     let only_from_sibling = |variable: &&Variable| {
         (roles.providers(variable) & roles.positive) - pending == Steps::NONE
             && !roles.providers(variable).is_empty()

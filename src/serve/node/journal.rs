@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Counts, Setup};
 use crate::archive::{Archive, Span};
 use crate::model::Event;
+use crate::model::binary;
 use crate::serve::ServeError;
 use crate::serve::clock::{Clock, Held};
 
@@ -177,7 +178,7 @@ pub(super) fn recover(
 }
 
 fn save(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, vec![VERSION]).expect("every sequence here knows its length")
+    binary::encode(&(VERSION, value))
 }
 
 fn load<T: DeserializeOwned>(archive: &Archive, name: &str) -> Result<Option<T>, ServeError> {

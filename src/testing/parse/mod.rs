@@ -320,7 +320,7 @@ impl Parser<'_> {
         let path = whole
             .strip_prefix(here)
             .ok()
-            .filter(|rest| *rest != "")
+            .filter(|rest| !rest.is_empty())
             .unwrap_or(&whole)
             .to_path_buf();
         self.script.paths.push(path.clone());

@@ -27,8 +27,7 @@ const RISES: &str = "SELECT (EVENT(A) AS ?a) (EVENT(B) AS ?b) ?o WITHIN 3 SECOND
 /// Addresses that are free now. On Linux the host is this test's own, so no other takes the ports.
 fn addresses(count: usize) -> String {
     let [_, high, middle, low] = std::process::id().to_be_bytes();
-    let host =
-        Some(Ipv4Addr::new(127, high + 1, middle, low)).filter(|_| cfg!(target_os = "linux"));
+    let host = cfg!(target_os = "linux").then_some(Ipv4Addr::new(127, high + 1, middle, low));
     let bind = |_| TcpListener::bind((host.unwrap_or(Ipv4Addr::LOCALHOST), 0)).unwrap();
     let listeners: Vec<_> = (0..count).map(bind).collect();
     Vec::from_iter(listeners.iter().map(|it| it.local_addr().unwrap().to_string())).join(",")

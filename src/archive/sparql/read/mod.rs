@@ -31,7 +31,7 @@ use crate::plan::{Flow, MORE};
 /// A value, unless the query has been stopped.
 pub(super) type Going<T> = ControlFlow<(), T>;
 /// Indexes of blocks, in ascending order.
-pub(super) type Blocks = SmallVec<[u32; 4]>;
+pub(super) type Blocks = SmallVec<u32, 4>;
 
 /// Up to this many blocks are simply looked into.
 const FEW: usize = 2;

@@ -9,7 +9,7 @@ const FEW: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Seen {
-    few: SmallVec<[Triple; FEW]>,
+    few: SmallVec<Triple, FEW>,
     many: Option<HashSet<Triple>>,
 }
 

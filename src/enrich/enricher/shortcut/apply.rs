@@ -18,7 +18,7 @@ use crate::plan::{MORE, STOP, Source};
 const MOST_ROUNDS: usize = 6;
 
 /// New triples of the event, by index, with their shortcuts.
-type Found<'a> = SmallVec<[(usize, &'a Shortcut); 8]>;
+type Found<'a> = SmallVec<(usize, &'a Shortcut), 8>;
 
 struct Rounds<'a> {
     knowledge: &'a Graph,
@@ -128,7 +128,7 @@ impl Rounds<'_> {
             self.infer(&join.trigger, index)
                 .filter(|()| self.event.triples().len() <= MOST_TRIPLES)?;
         }
-        let (triples, mut concluded) = (self.event.triples(), SmallVec::<[Triple; 4]>::new());
+        let (triples, mut concluded) = (self.event.triples(), SmallVec::<Triple, 4>::new());
         let union = Union { own: Source::Slice(triples), knowledge: self.knowledge };
         workspace.now = Some(self.event.interval.end);
         for (index, join) in joins().filter(|&(index, join)| self.is_due(join, index)) {

@@ -35,9 +35,9 @@ pub(super) fn of(function: &Function) -> Option<Shortcut> {
         Function::LCase => |terms| Some(like(&terms[0], &text(&terms[0])?.to_lowercase())),
         Function::UCase => |terms| Some(like(&terms[0], &text(&terms[0])?.to_uppercase())),
         Function::Concat => |terms| {
-            let mut joined = SmallVec::<[u8; 128]>::new();
+            let mut joined = SmallVec::<u8, 128>::new();
             for term in terms {
-                joined.extend_from_slice(term.as_string()?.as_bytes());
+                joined.extend(term.as_string()?.as_bytes());
             }
             simdutf8::basic::from_utf8(&joined).ok().map(Term::string)
         },
