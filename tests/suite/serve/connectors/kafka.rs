@@ -17,9 +17,9 @@ fn partitions_are_merged_by_time_and_matches_go_out_in_order() {
     ["events", "matches"].iter().for_each(|topic| cluster.create_topic(topic, 3, 1).unwrap());
     let (brokers, mut client) = (cluster.bootstrap_servers(), ClientConfig::new());
     client.set("bootstrap.servers", &brokers).set("group.id", "fyke-in");
-    let (producer, consumer): (BaseProducer, BaseConsumer) =
-        (client.create().unwrap(), client.create().unwrap());
+    // The server inherits the mock's open sockets, so a client from before would not see them close.
     let send = |messages: Vec<(i64, String)>| {
+        let producer: BaseProducer = client.create().unwrap();
         for (n, text) in &messages {
             let record = BaseRecord::<(), _>::to("events").partition(*n as i32 % 3).payload(text);
             producer.send(record).unwrap();
@@ -54,6 +54,7 @@ fn partitions_are_merged_by_time_and_matches_go_out_in_order() {
     send(events(300..301));
     server.await_values(0..301);
 
+    let consumer: BaseConsumer = client.create().unwrap();
     let partitions = |topic| {
         let mut all = TopicPartitionList::new();
         all.add_partition_range(topic, 0, 2);
