@@ -15,10 +15,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 
 pub(super) use self::settings::Secret;
 pub(super) use self::sink::Sink;
@@ -28,8 +31,9 @@ use super::Options;
 use super::node::{Delivery, Handle, Mark, now};
 use super::refusal::Refusal;
 
-/// The first and the longest wait before another try.
-const BACK_OFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_secs(10)];
+/// How long a connector waits before another try.
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// Why a connection ended. It is only ever shown, and never holds a secret.
 type Break = Box<dyn std::error::Error + Send + Sync>;
@@ -46,6 +50,7 @@ struct Connector {
     status: Arc<Status>,
     node: Handle,
     options: Arc<Options>,
+    stopping: watch::Receiver<()>,
 }
 
 /// Refuses connectors that could never work, and makes their paths start from `folder`.
@@ -65,45 +70,40 @@ pub(super) fn prepare(
     })
 }
 
-/// Starts the connectors of the configuration. They run until the runtime ends.
+/// Starts the connectors of the configuration. Their tasks end when the server is `stopping`: a
+/// source's at once, and a sink's when what it has sent is settled, so that it is not sent again.
 pub(super) async fn start(
     node: &Handle,
     options: &Arc<Options>,
-) -> Result<Vec<Arc<Status>>, Refusal> {
-    let mut statuses = Vec::new();
+    stopping: &watch::Receiver<()>,
+) -> Result<(Vec<Arc<Status>>, JoinSet<()>), Refusal> {
+    let (mut statuses, mut tasks) = (Vec::new(), JoinSet::new());
     let mut connector = |role, name: &str| {
         let status = Arc::new(Status::new(role, name, options));
         statuses.push(status.clone());
-        Connector { status, node: node.clone(), options: options.clone() }
+        Connector {
+            status,
+            node: node.clone(),
+            options: options.clone(),
+            stopping: stopping.clone(),
+        }
     };
     // A new sink is owed every match from now on, so it must have its place before events come.
     for (name, sink) in &options.config.sinks {
         let (sink, connector) = (sink.clone(), connector("sink", name));
         sink.cursor(&connector).await?;
-        tokio::spawn(async move { persist(&connector.status, || sink.run(&connector)).await });
+        tasks.spawn(async move { connector.persist(LONGEST_WAIT, || sink.run(&connector)).await });
     }
     // Each source must have its lane before any of them moves the clock.
     let sources = options.config.sources.iter();
     let sources = sources.map(|(name, it)| Ok((it.clone(), it.inlet(connector("source", name))?)));
     for (source, inlet) in sources.collect::<Result<Vec<_>, Refusal>>()? {
-        tokio::spawn(async move { persist(inlet.status(), || source.run(&inlet)).await });
+        tasks.spawn(async move {
+            let session = || inlet.connector.until_stopped(source.run(&inlet)).map(Result::flatten);
+            inlet.connector.persist(source.period().max(LONGEST_WAIT), session).await;
+        });
     }
-    Ok(statuses)
-}
-
-/// Runs one session after another. The wait between them doubles for as long as none gets anywhere.
-async fn persist<F: Future<Output = Session>>(status: &Status, session: impl Fn() -> F) {
-    let mut wait = BACK_OFF[0];
-    loop {
-        let Err(cause) = session().await;
-        if status.is_up.load(Relaxed) {
-            wait = BACK_OFF[0];
-        }
-        status.down(cause.to_string());
-        let asked = cause.downcast_ref().map(|Pause(_, length)| *length);
-        tokio::time::sleep(wait.max(asked.unwrap_or_default())).await;
-        wait = (wait * 2).min(BACK_OFF[1]);
-    }
+    Ok((statuses, tasks))
 }
 
 /// Runs work that blocks on a thread of its own.
@@ -114,6 +114,41 @@ async fn blocking<T: Send + 'static>(
 }
 
 impl Connector {
+    /// Runs one session after another. The wait between them doubles for as long as none lasts or
+    /// passes anything on: merely getting connected proves little.
+    async fn persist<F: Future<Output = Session>>(
+        &self,
+        longest: Duration,
+        session: impl Fn() -> F,
+    ) {
+        let (mut wait, passed) = (FIRST_WAIT, || self.status.passed.load(Relaxed));
+        loop {
+            let (began, before) = (Instant::now(), passed());
+            let Err(cause) = session().await;
+            if self.stopping.has_changed().is_err() {
+                return;
+            }
+            if began.elapsed() > longest || passed() > before {
+                wait = FIRST_WAIT;
+            }
+            self.status.down(cause.to_string());
+            let asked = cause.downcast_ref().map_or(wait, |Pause(_, length)| wait.max(*length));
+            if self.until_stopped(tokio::time::sleep(asked)).await.is_err() {
+                return;
+            }
+            wait = wait.saturating_mul(2).min(longest);
+        }
+    }
+
+    async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Break> {
+        let mut stopping = self.stopping.clone();
+        tokio::select! {
+            biased;
+            _ = stopping.changed() => Err(Refusal::stopping().into()),
+            done = work => Ok(done),
+        }
+    }
+
     /// What it keeps in the archive under a name.
     async fn recall<T: DeserializeOwned + Send + 'static>(
         &self,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::future::join;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -26,7 +27,7 @@ use crate::serve::{ConfigError, Options, ServeError, connect};
 const CONNECTIONS: u32 = 768;
 /// How long a client has for a handshake, or to send the head of its next request.
 const GREETING: Duration = Duration::from_secs(30);
-/// How long the requests under way have when the server stops.
+/// How long the requests and deliveries under way have when the server stops.
 const DRAIN: Duration = Duration::from_secs(5);
 
 pub(in crate::serve) struct Listener {
@@ -49,8 +50,9 @@ impl Listener {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         (options.log)(&format!("listening on {scheme}://{address}"));
 
-        let connectors = connect::start(&node, &options).await.map_err(Failure::from)?;
         let (stop, stopping) = watch::channel(());
+        let (connectors, tasks) =
+            connect::start(&node, &options, &stopping).await.map_err(Failure::from)?;
         let router = super::router(options, node.clone(), connectors, stopping.clone());
         let places = Arc::new(Semaphore::new(CONNECTIONS as usize));
         tokio::select! {
@@ -59,7 +61,7 @@ impl Listener {
             () = node.ended() => {}
         }
         drop((self, stop));
-        _ = timeout(DRAIN, places.acquire_many(CONNECTIONS)).await;
+        _ = timeout(DRAIN, join(places.acquire_many(CONNECTIONS), tasks.join_all())).await;
         Ok(())
     }
 

@@ -92,6 +92,12 @@ impl Server {
         Self { process, client, folder, arguments: arguments.into() }
     }
 
+    #[cfg(unix)]
+    fn terminate(&self) {
+        let signal = format!("kill -TERM {}", self.process.id());
+        Command::new("sh").args(["-c", &signal]).status().unwrap();
+    }
+
     /// Kills it, unless it has ended, and starts it again.
     fn restart(&mut self) {
         _ = self.process.kill();

@@ -81,8 +81,7 @@ fn sigterm_ends_readers_and_keeps_open_runs() {
     server.put("rise", RISE).json(201);
     server.post(&[(0, 1)]);
     let results = server.get("/queries/rise/results").events();
-    let signal = format!("kill -TERM {}", server.process.id());
-    Command::new("sh").args(["-c", &signal]).status().unwrap();
+    server.terminate();
     assert_eq!(results.count(), 0);
     assert!(server.process.wait().unwrap().success());
     server.restart();

@@ -123,7 +123,7 @@ impl Kafka {
     ) -> Session {
         let (topic, mut expected) = (&self.topic, next);
         loop {
-            let items = gather(&mut items, |item| item.as_ref().map_or(0, |it| it.1.len())).await?;
+            let items = gather(&mut items, |item| item.as_ref().map_or(&[], |it| &it.1)).await?;
             let mut batch =
                 Batch { is_behind: items[items.len() - 1].is_some(), ..Batch::default() };
             for (offset, payload) in items.into_iter().flatten() {

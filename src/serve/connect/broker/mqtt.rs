@@ -58,13 +58,9 @@ impl Mqtt {
         let mut events = pin!(stream::unfold(connection, async |mut connection| {
             Some((connection.poll().await, connection))
         }));
-        let size = |event: &Event| match event {
-            Event::Incoming(Packet::Publish(message)) => message.size(),
-            _ => 0,
-        };
         loop {
             let (mut received, mut is_subscribed) = (Vec::new(), false);
-            for event in gather(&mut events, size).await? {
+            for event in gather(&mut events, payload).await? {
                 match event {
                     Event::Incoming(Packet::Publish(message)) => received.push(message),
                     Event::Incoming(Packet::SubAck(answer)) => {
@@ -144,5 +140,12 @@ impl Mqtt {
         connection.network_options.set_tcp_nodelay(true);
         connection.poll().await?;
         Ok((client, connection))
+    }
+}
+
+fn payload(event: &Event) -> &[u8] {
+    match event {
+        Event::Incoming(Packet::Publish(message)) => &message.payload,
+        _ => &[],
     }
 }

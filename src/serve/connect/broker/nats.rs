@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use url::Url;
 
-use super::{BATCH, BATCH_BYTES, gather};
+use super::{BATCH, BATCH_BYTES, gather, weight};
 use crate::fetch::Trust;
 use crate::serve::connect::settings::{Parsed, Secret, prepare_address};
 use crate::serve::connect::sink::Outlet;
@@ -90,7 +90,7 @@ impl Nats {
         let pull = consumer.stream().max_messages_per_batch(2 * BATCH).max_bytes_per_batch(room);
         let mut messages = pull.heartbeat(HEARTBEAT).messages().await?;
         loop {
-            let received = gather(&mut messages, |message| message.length).await?;
+            let received = gather(&mut messages, |message| &message.payload).await?;
             let mut batch = Batch::default();
             for message in &received {
                 let info = message.info()?;
@@ -212,7 +212,7 @@ impl Reader<'_> {
                 _ => break,
             };
             let nanoseconds = message.time.unix_timestamp_nanos();
-            (last, bytes) = (message.sequence, bytes + message.payload.len());
+            (last, bytes) = (message.sequence, bytes + weight(&message.payload));
             let position = Position { sequence: last, nanoseconds };
             self.add(&mut batch, position, &message.subject, &message.payload);
             if batch.messages.len() == BATCH || bytes > BATCH_BYTES {

@@ -54,14 +54,15 @@ impl Outlet {
 
     /// Waits for matches. They must be [settled](Self::settle) before more are asked for.
     pub async fn next(&mut self, most: usize) -> Result<Vec<Parcel>, Break> {
-        let found = match self.follower.next(most).now_or_never() {
-            Some(found) => found,
-            None => {
-                self.connector.status.up();
-                self.follower.next(most).await
+        let next = async {
+            if let Some(found) = self.follower.next(most).now_or_never() {
+                return found;
             }
+            self.connector.status.up();
+            self.follower.next(most).await
         };
-        let found = found?.ok_or("its query has been removed")?;
+        let found = self.connector.until_stopped(next).await??;
+        let found = found.ok_or("its query has been removed")?;
         self.under_way = (found.last().map_or(self.under_way.0, |last| last.0), found.len());
         let parcel = |(id, event): &(u64, std::sync::Arc<Event>)| {
             let name = event.name.as_iri().unwrap_or_default().into();

@@ -94,6 +94,11 @@ impl Inlet {
         self.lane.away(planned.saturating_add(LONGEST_OUTAGE));
     }
 
+    /// Says that the source is known to have nothing.
+    pub fn silent(&self) {
+        self.lane.live();
+    }
+
     /// Answers when the batch is on disk, with the totals and the number of rejects. An empty batch
     /// says that the source is in touch.
     pub async fn take(&self, batch: Batch) -> Result<(Receipt, usize), Break> {

@@ -85,7 +85,19 @@ impl Source {
             Protocol::Url(polled) => polled.poll(inlet, false).await,
             Protocol::Ldes(polled) => polled.poll(inlet, true).await,
         };
-        inlet.away(Duration::ZERO);
+        match &self.protocol {
+            // A file that is not there has nothing to say.
+            Protocol::File(file) if !file.path.exists() => inlet.silent(),
+            _ => inlet.away(Duration::ZERO),
+        }
         ended
+    }
+
+    /// The time between its polls, if it makes any.
+    pub(super) fn period(&self) -> Duration {
+        match &self.protocol {
+            Protocol::Url(polled) | Protocol::Ldes(polled) => polled.period(),
+            _ => Duration::ZERO,
+        }
     }
 }

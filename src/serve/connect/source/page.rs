@@ -31,6 +31,7 @@ pub(super) enum Fetched {
 pub(super) fn fetch(
     client: &Client,
     url: &Url,
+    place: String,
     version: &mut Version,
     inlet: &Inlet,
 ) -> Result<Fetched, Break> {
@@ -57,7 +58,7 @@ pub(super) fn fetch(
     let stated = text(&response, header::CONTENT_TYPE).and_then(Format::from_media_type);
     let format = inlet.format.or(stated).or_else(|| Format::from_path(Path::new(url.path())));
     let format = format.ok_or("the answer does not tell its format; give the source a `format`")?;
-    let message = Message { format: Some(format), ..Message::new("the page", bytes) };
+    let message = Message { format: Some(format), ..Message::new(place, bytes) };
     Ok(Fetched::Changed { message, url: url.into(), is_immutable })
 }
 

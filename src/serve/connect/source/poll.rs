@@ -66,7 +66,7 @@ impl Polled {
         }
     }
 
-    fn period(&self) -> Duration {
+    pub fn period(&self) -> Duration {
         Duration::from_micros(self.every.map_or(USUAL_PERIOD, |every| every.0).0.unsigned_abs())
     }
 }
@@ -93,8 +93,7 @@ impl Crawl<'_> {
             {
                 match block_in_place(|| self.visit(&url, floor, &mut messages)) {
                     Ok(size) => (bytes, has_changed) = (bytes + size, has_changed || size > 0),
-                    Err(cause) if url == self.start.as_str() => failure = Some(cause),
-                    Err(cause) => failure = Some(format!("{url}: {cause}").into()),
+                    Err(cause) => failure = Some(format!("{}: {cause}", self.show(&url)).into()),
                 }
             }
             let mark = has_changed.then(|| self.inlet.connector.mark(key, &self.position));
@@ -117,8 +116,9 @@ impl Crawl<'_> {
     ) -> Result<usize, Break> {
         let (mut version, is_start) =
             (self.position.open[name].1.clone(), name == self.start.as_str());
-        let (size, is_closed) = match fetch(&self.client, &name.parse()?, &mut version, self.inlet)?
-        {
+        let fetched =
+            fetch(&self.client, &name.parse()?, self.show(name), &mut version, self.inlet);
+        let (size, is_closed) = match fetched? {
             Fetched::Unchanged => (0, false),
             Fetched::Gone if is_start => return Err("the answer is 410 Gone".into()),
             Fetched::Gone => (1, true),
@@ -129,9 +129,6 @@ impl Crawl<'_> {
             }
             Fetched::Changed { mut message, url, is_immutable } => {
                 message.bytes = based(message.bytes, message.format, &url);
-                if !is_start {
-                    message.place = name.into();
-                }
                 let (size, page) = (1 + message.bytes.len(), self.describe(&message, &url)?);
                 self.follow(&page, is_start.then_some(&*url), floor)?;
                 let path = page.time_path.as_ref().map(TimePath::to_string);
@@ -148,6 +145,20 @@ impl Crawl<'_> {
             self.position.open.insert(name.into(), (floor, version));
         }
         Ok(size)
+    }
+
+    /// A page as the operator sees it: without what its URL shares with the start, which may be a secret.
+    fn show(&self, page: &str) -> String {
+        let Ok(page) = Url::parse(page) else { return "a page".into() };
+        let (known, asked) = (self.start.path(), self.start.query().unwrap_or_default());
+        let path = page.path().split('/').filter(|it| !known.split('/').any(|own| own == *it));
+        let query = page.query().unwrap_or_default().split('&');
+        let query = query.filter(|it| !it.is_empty() && !asked.split('&').any(|own| own == *it));
+        match (Vec::from_iter(path).join("/"), Vec::from_iter(query).join("&")) {
+            (path, query) if !query.is_empty() => format!("the page …{path}?{query}"),
+            (path, _) if !path.is_empty() => format!("the page …{path}"),
+            _ => "the page".into(),
+        }
     }
 
     fn describe(&self, message: &Message, url: &Url) -> Result<Page, Break> {
@@ -176,10 +187,13 @@ impl Crawl<'_> {
                     let earliest = links.entry(url).or_insert(floor);
                     *earliest = *own.max(earliest);
                 }
-                _ => self
-                    .inlet
-                    .status()
-                    .warn(&format!("{link} is at another origin, and is not read")),
+                other => {
+                    let origin = other.map(|url| url.origin().ascii_serialization());
+                    let origin = origin.unwrap_or_else(|error| error.to_string());
+                    self.inlet
+                        .status()
+                        .warn(&format!("a link to another origin ({origin}) is not followed"));
+                }
             }
         }
         for (url, floor) in links {

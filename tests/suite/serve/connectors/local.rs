@@ -52,6 +52,13 @@ fn a_file_is_followed_from_where_the_last_server_stopped() {
 }
 
 #[test]
+fn a_file_that_is_not_there_holds_up_nothing() {
+    let server = configured("--max-delay 1h --idle 100ms", LOG);
+    server.post(&[(0, 0)]);
+    server.await_values(0..1);
+}
+
+#[test]
 fn a_file_may_be_renamed_copied_or_truncated() {
     let mut server = configured(STEADY, LOG);
     let path = |name| server.folder.path().join(name);

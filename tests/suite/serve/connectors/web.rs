@@ -81,6 +81,21 @@ fn an_event_stream_is_read_in_order_and_only_at_its_origin() {
 }
 
 #[test]
+fn a_page_that_fails_is_named_without_the_secrets_of_the_url() {
+    let site = Site::start();
+    let links = "<> <https://w3id.org/tree#relation> [ <https://w3id.org/tree#node> <b?key=7777777&n=2> ] .";
+    site.set("/7777777/a?key=7777777", &[(TURTLE, links)]);
+    let server =
+        configured(STEADY, &polling("ldes", &format!("{}/7777777/a?key=7777777", site.url)));
+    server.await_metric("failures_total", "web", 2);
+    let log = server.log();
+    assert!(
+        log.contains("the page …b?n=2: the answer is 404") && !log.contains("7777777"),
+        "{log}"
+    );
+}
+
+#[test]
 fn the_time_that_a_source_is_out_of_touch_is_no_silence() {
     let site = Site::start();
     site.set("/", &[(TRIG, &trig(&[(0, 0)])), ("503 Busy", "")]);
@@ -130,6 +145,38 @@ fn a_webhook_gets_every_match_in_order_whatever_fails() {
     );
     let log = server.log();
     assert!(log.contains("sink hook works again") && !log.contains("7777777"), "{log}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_match_that_is_under_way_at_sigterm_is_not_sent_again() {
+    use std::io::Write;
+
+    let hook = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", hook.local_addr().unwrap());
+    let mut server = configured(
+        STEADY,
+        &format!(r#"sink.hook = {{ type = "webhook", query = "each", url = "{url}" }}"#),
+    );
+    server.put("each", EACH).json(201);
+    server.post(&[(0, 0), (1, 1)]);
+    let next = || {
+        let (mut socket, mut lines) = (hook.accept().unwrap().0, String::new());
+        while !lines.ends_with("]}") {
+            let mut part = [0; 512];
+            let length = socket.read(&mut part).unwrap();
+            assert!(length > 0, "{lines}");
+            lines += str::from_utf8(&part[..length]).unwrap();
+        }
+        (socket, value_of(lines.lines().last().unwrap().as_bytes()))
+    };
+    let (mut socket, first) = next();
+    server.terminate();
+    until("it has begun to stop", || server.attempt("GET /healthz", &[], b"").is_err());
+    socket.write_all(b"HTTP/1.1 204 Fine\r\nConnection: close\r\n\r\n").unwrap();
+    assert!(server.process.wait().unwrap().success());
+    server.restart();
+    assert_eq!([first, next().1], [0, 1]);
 }
 
 #[test]
