@@ -35,7 +35,9 @@ const TABLES: &str = "
         kind TEXT, streams TEXT,
         PRIMARY KEY (segment, row_group)
     ) STRICT, WITHOUT ROWID;
-    CREATE TABLE recent (id INTEGER PRIMARY KEY, kind TEXT, checksum INTEGER, records BLOB) STRICT;
+    CREATE TABLE recent (
+        id INTEGER PRIMARY KEY, kind TEXT, last_sequence INTEGER, checksum INTEGER, records BLOB
+    ) STRICT;
     CREATE TABLE state (
         name TEXT, part INTEGER, checksum INTEGER, value BLOB, PRIMARY KEY (name, part)
     ) STRICT;";
@@ -60,15 +62,14 @@ pub(super) struct Listing {
 }
 
 /// What one commit does.
-#[derive(Default)]
 pub(super) struct Change<'a> {
     pub counters: Counters,
     pub published: Counters,
+    /// These take the place of the recent records that they hold.
     pub added: &'a [SegmentEntry],
     pub removed: &'a [u64],
-    /// For events and for matches, whether the recent ones have now gone into a segment.
-    pub sealed: [bool; 2],
-    pub recent: [&'a [Record]; 2],
+    /// New recent records, each list of one kind.
+    pub recent: &'a [&'a [Record]],
     /// Named values to set, or with `None` to remove.
     pub state: &'a [(&'a str, Option<&'a [u8]>)],
 }
@@ -96,10 +97,13 @@ impl Catalog {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let (catalog, version) = Self::connect(folder, flags)?;
         let connection = &catalog.connection;
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+        // The commit that folds the log into the database waits for that, so the log is kept short.
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 256;",
+        )?;
         if version == 0 {
             connection.execute_batch(&format!(
-                "PRAGMA auto_vacuum = FULL; BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"
+                "PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"
             ))?;
             disk::sync_name(&catalog.path).doing("write", &catalog.path)?;
         }
@@ -119,11 +123,16 @@ impl Catalog {
         }
     }
 
-    /// Folds the write-ahead log into the database, so that the archive can be read from a
-    /// read-only place. Nothing is lost if a reader is in the way.
+    /// Gives back free pages and folds the write-ahead log into the database, so that the archive
+    /// can be read from a read-only place. Nothing is lost if a reader is in the way.
     pub(super) fn rest(&self) {
         _ = self.connection.busy_timeout(Duration::from_millis(100));
+        _ = self.all("PRAGMA incremental_vacuum", [], |_| Ok(()));
         _ = self.connection.pragma_update(None, "journal_mode", "DELETE");
+    }
+
+    pub(super) fn has_recent(&self) -> Result<bool> {
+        Ok(self.connection.prepare("SELECT id FROM recent")?.exists([])?)
     }
 
     pub(super) fn listing(&self) -> Result<Listing> {
@@ -182,19 +191,18 @@ impl Catalog {
             run("DELETE FROM segments WHERE id = ?", params![id.cast_signed()])?;
             run("DELETE FROM blocks WHERE segment = ?", params![id.cast_signed()])?;
         }
-        change.added.iter().try_for_each(|segment| insert(&transaction, segment))?;
-        for ((kind, sealed), records) in Kind::ALL.into_iter().zip(change.sealed).zip(change.recent)
-        {
-            if sealed {
-                run("DELETE FROM recent WHERE kind = ?", params![kind.name()])?;
+        for segment in change.added {
+            insert(&transaction, segment)?;
+            for BlockEntry { summary, .. } in &segment.blocks {
+                let values = params![summary.kind.name(), summary.last_sequence.cast_signed()];
+                run("DELETE FROM recent WHERE kind = ? AND last_sequence <= ?", values)?;
             }
-            if !records.is_empty() {
-                let bytes = recent::encode(records);
-                run(
-                    "INSERT INTO recent VALUES (NULL, ?, ?, ?)",
-                    params![kind.name(), sum(&bytes), bytes],
-                )?;
-            }
+        }
+        for records in change.recent {
+            let Some(Record { kind, sequence, .. }) = records.last() else { continue };
+            let bytes = recent::encode(records);
+            let values = params![kind.name(), sequence.cast_signed(), sum(&bytes), bytes];
+            run("INSERT INTO recent VALUES (NULL, ?, ?, ?, ?)", values)?;
         }
         for &(name, value) in change.state {
             run("DELETE FROM state WHERE name = ?", params![name])?;
@@ -246,7 +254,7 @@ impl Catalog {
         values: impl rusqlite::Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<Vec<T>> {
-        self.connection.prepare(query)?.query_map(values, read)?.collect()
+        self.connection.prepare_cached(query)?.query_map(values, read)?.collect()
     }
 }
 

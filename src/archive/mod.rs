@@ -19,8 +19,8 @@
 //! ```
 
 mod block;
+mod bundle;
 mod catalog;
-
 mod disk;
 mod error;
 mod inspect;
@@ -50,10 +50,13 @@ pub use run::{
 };
 pub use segment::Span;
 pub use snapshot::Snapshot;
-#[cfg(feature = "server")]
-pub(crate) use sparql::Budget;
 pub use sparql::{Answer, Form, Limits, Past, Query, QueryError, Statistics};
 pub use writer::{Archive, Pruned, Retention, Summarised, SummaryRule};
+#[cfg(feature = "server")]
+pub(crate) use {
+    bundle::{Packing, Unpacking},
+    sparql::Budget,
+};
 #[cfg(feature = "cluster")]
 pub(crate) use {
     parts::{Parts, Stock},

@@ -17,18 +17,27 @@ pub(super) struct Packer {
     pub block: usize,
     /// For each kind, the records of the block that is filling, and their weight.
     open: [(Vec<Record>, usize); 3],
+    /// If this is there, full blocks wait in it as records, and someone else encodes them.
+    pub full: Option<Vec<Vec<Record>>>,
     encoding: Jobs<parquet::errors::Result<Encoded>>,
     encoded: Vec<Encoded>,
 }
 
 impl Packer {
     pub(super) fn new(block: usize) -> Self {
-        Self { block, open: Default::default(), encoding: Jobs::default(), encoded: Vec::new() }
+        let (open, encoding) = Default::default();
+        Self { block, open, full: None, encoding, encoded: Vec::new() }
     }
 
-    /// The records of a kind that are in no block yet.
-    pub(super) fn open(&self, kind: Kind) -> &[Record] {
-        &self.open[kind as usize].0
+    /// The events and matches that have not been sealed, a block at a time.
+    pub(super) fn unsealed(&self) -> impl Iterator<Item = &[Record]> {
+        let open = self.open[..Kind::Knowledge as usize].iter().map(|open| &open.0);
+        self.full.iter().flatten().chain(open).map(Vec::as_slice)
+    }
+
+    /// Whether [`Self::write`] has anything to write.
+    pub(super) fn has_work(&self) -> bool {
+        self.blocks() > 0 || !self.open[Kind::Knowledge as usize].0.is_empty()
     }
 
     /// How many blocks wait to be written.
@@ -40,7 +49,12 @@ impl Packer {
         let (kind, (records, weight)) = (record.kind, &mut self.open[record.kind as usize]);
         *weight += record.size().max(LEAST_WEIGHT);
         records.push(record);
-        if *weight >= self.block { self.seal(kind) } else { Ok(()) }
+        match &mut self.full {
+            _ if *weight < self.block => {}
+            Some(full) => full.push(std::mem::take(&mut self.open[kind as usize]).0),
+            None => self.seal(kind)?,
+        }
+        Ok(())
     }
 
     pub(super) fn replace_knowledge(&mut self, record: Record) {
@@ -58,9 +72,17 @@ impl Packer {
     /// Ends the block that is filling, and has it encoded on another thread.
     pub(super) fn seal(&mut self, kind: Kind) -> Result<()> {
         let (records, _) = std::mem::take(&mut self.open[kind as usize]);
-        if records.is_empty() {
-            return Ok(());
-        }
+        self.encode(records)
+    }
+
+    /// Adds a block, after the one of its kind that is filling.
+    pub(super) fn encode_whole(&mut self, records: Vec<Record>) -> Result<()> {
+        records.first().map_or(Ok(()), |first| self.seal(first.kind))?;
+        self.encode(records)
+    }
+
+    fn encode(&mut self, records: Vec<Record>) -> Result<()> {
+        let Some(&Record { kind, .. }) = records.first() else { return Ok(()) };
         if self.encoding.is_full() {
             self.encoded.extend(self.encoding.finish().transpose()?);
         }
@@ -68,7 +90,9 @@ impl Packer {
         Ok(())
     }
 
+    /// Seals all events and matches. From then on, no full block waits.
     pub(super) fn seal_all(&mut self) -> Result<()> {
+        self.full.take().into_iter().flatten().try_for_each(|records| self.encode(records))?;
         self.seal(Kind::Event)?;
         self.seal(Kind::Match)
     }

@@ -100,13 +100,14 @@ impl Clock {
 }
 
 /// The events that the clock has not reached, in stream order.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Held {
     events: VecDeque<Event>,
     weight: usize,
 }
 
-fn weight(event: &Event) -> usize {
+/// Its triples, with a long string counting as several.
+pub(super) fn weight(event: &Event) -> usize {
     let text = event.asserted().iter().filter_map(|triple| triple.object.as_string());
     1 + event.asserted().len() + text.map(str::len).sum::<usize>() / 64
 }
@@ -116,11 +117,18 @@ impl Held {
         self.events.len()
     }
 
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
+        self.events.iter()
+    }
+
     /// Adds events that are in stream order among themselves. Ties go by arrival.
     pub fn add(&mut self, events: Vec<Event>) {
         let Some(first) = events.first().map(|event| event.interval.end) else { return };
         self.weight += events.iter().map(weight).sum::<usize>();
         let in_place = self.events.partition_point(|event| event.interval.end <= first);
+        if in_place == self.events.len() {
+            return self.events.extend(events);
+        }
         let mut rest: Vec<Event> = self.events.drain(in_place..).chain(events).collect();
         rest.sort_by_key(|event| event.interval.end);
         self.events.extend(rest);

@@ -118,7 +118,7 @@ pub(super) fn load_graph(bytes: &[u8]) -> Result<Vec<Triple>, ArchiveError> {
     Ok(records.iter().flat_map(|record| record.event.asserted()).cloned().collect())
 }
 
-fn damaged(error: binary::DecodeError) -> ArchiveError {
+fn damaged(error: impl std::fmt::Display) -> ArchiveError {
     ArchiveError::damaged(Path::new(catalog::FILE), error)
 }
 

@@ -28,6 +28,14 @@ pub(super) struct Columns {
 }
 
 impl Columns {
+    /// With room for a new subject and a new object in each of so many records.
+    pub(super) fn for_records(count: usize) -> Self {
+        let mut columns = Self::default();
+        columns.subjects.numbers = HashTable::with_capacity(count);
+        columns.objects.numbers = HashTable::with_capacity(count);
+        columns
+    }
+
     pub(super) fn add(&mut self, record: &Record) {
         let Record { sequence, name, event, took, digest, .. } = record;
         self.sequences.push(*sequence as i64);
@@ -92,6 +100,12 @@ impl<T> Default for Numbered<T> {
 impl<T: Clone + Eq + Hash> Numbered<T> {
     #[inline]
     pub(super) fn add(&mut self, value: &T) {
+        // The table is larger than the cache, and the triples of one subject stand together.
+        if let Some(&last) = self.indexes.last()
+            && self.distinct[last as usize] == *value
+        {
+            return self.indexes.push(last);
+        }
         let (hash, next) = (self.hasher.hash_one(value), self.distinct.len() as i32);
         let known = |&number: &i32| &self.distinct[number as usize];
         let entry =

@@ -31,7 +31,7 @@ pub(in crate::archive) struct Encoded {
 
 pub(in crate::archive) fn encode(kind: Kind, records: Vec<Record>) -> Result<Encoded> {
     let (mut columns, mut summary, streams) =
-        (Columns::default(), Summary::empty(kind), streams(&records));
+        (Columns::for_records(records.len()), Summary::empty(kind), streams(&records));
     // A block is larger than a core's cache, so each record is visited once and freed at once.
     for record in records {
         summary.add_record(&record);

@@ -1,6 +1,7 @@
 //! The one writer of an archive.
 
 mod append;
+mod behind;
 mod compact;
 mod prune;
 mod register;
@@ -11,6 +12,7 @@ mod summarise;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use self::behind::Behind;
 pub use self::prune::{Pruned, Retention};
 pub(crate) use self::register::{Claim, Register};
 #[cfg(feature = "cluster")]
@@ -36,9 +38,9 @@ pub struct Archive {
     /// The counters of the last commit that was not only staged.
     published: Counters,
     packer: Packer,
-    /// For events and matches, the sequence numbers of the first and last records that the catalog
-    /// holds itself.
-    recent: [Option<(u64, u64)>; 2],
+    behind: Option<Behind>,
+    /// The sequence numbers up to which events and matches are on disk.
+    saved: [u64; 2],
     register: Option<Register>,
     /// A copy of each new record, for whoever has asked to follow them.
     pub(super) tap: Option<Vec<Record>>,
@@ -79,13 +81,18 @@ impl Archive {
             counters,
             published,
             packer: Packer::new(packer::BLOCK),
-            recent: recent.each_ref().map(|records| sequences(records)),
+            behind: None,
+            saved: counters.sequences,
             register: None,
             tap: None,
             abandoned: false,
             _lock: lock,
         };
         recent.into_iter().flatten().try_for_each(|record| archive.packer.push(record))?;
+        // A block must not end among the records of one commit, which leave the catalog together.
+        if archive.packer.has_work() {
+            archive.seal()?;
+        }
         Ok(archive)
     }
 
@@ -139,19 +146,21 @@ impl Archive {
     /// (`None` removes one). Records that do not fill a block go into the catalog itself, so that a
     /// small commit is one append to its log. After a failure the archive must be opened again.
     pub fn commit(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
+        let last = self.counters.segment;
         self.guarded(|this| {
-            let added = this.packer.write(&this.folder, &mut this.counters.segment)?;
+            let (mut added, mut removed) = this.take_behind()?;
+            added.extend(this.packer.write(&this.folder, &mut this.counters.segment)?);
             let is_knowledge =
                 |segment: &&SegmentEntry| segment.blocks[0].summary.kind == Kind::Knowledge;
-            let replaced = this.segments.iter().filter(is_knowledge).map(|segment| segment.id);
-            let removed: Vec<u64> = if added.iter().any(|new| is_knowledge(&new)) {
-                replaced.collect()
-            } else {
-                vec![]
-            };
+            if added.iter().any(|new| is_knowledge(&new)) {
+                removed.extend(this.segments.iter().filter(is_knowledge).map(|segment| segment.id));
+            }
             this.publish(added, &removed, state)
         })?;
-        self.merge_small_segments()
+        match self.packer.full {
+            Some(_) => self.guarded(|this| this.start_behind(this.counters.segment > last)),
+            None => self.merge(&self.crowd()),
+        }
     }
 
     /// Makes what was added durable, but leaves it to a later commit to show it to readers. The
@@ -166,7 +175,7 @@ impl Archive {
 
     /// Clears up after the last writer: puts its recent records in a segment, or drops its unfinished run.
     pub(super) fn clear_up(&mut self) -> Result<()> {
-        if self.recent != [None; 2] {
+        if self.catalog.has_recent()? {
             self.flush()?;
         }
         if self.counters != self.published || self.state(INTERRUPTED)?.is_some() {
@@ -214,19 +223,21 @@ impl Archive {
         state: &[(&str, Option<&[u8]>)],
     ) -> Result<()> {
         let (counters, published) = (self.counters, self.published);
-        let mut change =
-            Change { counters, published, added: &added, removed, state, ..Change::default() };
-        for (lane, known) in self.recent.iter_mut().enumerate() {
-            let open = self.packer.open(Kind::ALL[lane]);
-            let now = sequences(open);
-            change.sealed[lane] =
-                known.is_some() && known.map(|ends| ends.0) != now.map(|ends| ends.0);
-            let last = known.map_or(0, |ends| ends.1);
-            change.recent[lane] = &open[open.partition_point(|record| record.sequence <= last)..];
-            *known = now;
+        let is_saved = |record: &Record| record.sequence <= self.saved[record.kind as usize];
+        let recent = self.packer.unsealed().map(|block| &block[block.partition_point(is_saved)..]);
+        let recent = &Vec::from_iter(recent);
+        self.catalog.commit(&Change {
+            counters,
+            published,
+            added: &added,
+            removed,
+            recent,
+            state,
+        })?;
+        self.saved = counters.sequences;
+        if !removed.is_empty() {
+            self.segments.retain(|segment| !removed.contains(&segment.id));
         }
-        self.catalog.commit(&change)?;
-        self.segments.retain(|segment| !removed.contains(&segment.id));
         self.segments.extend(added);
         // If this fails, the next writer deletes them.
         removed.iter().for_each(|&id| _ = fs::remove_file(segment::path(&self.folder, id)));
@@ -245,12 +256,9 @@ impl Archive {
 
 impl Drop for Archive {
     fn drop(&mut self) {
+        self.behind.take().into_iter().for_each(Behind::abandon);
         self.catalog.rest();
     }
-}
-
-fn sequences(records: &[Record]) -> Option<(u64, u64)> {
-    Some((records.first()?.sequence, records.last()?.sequence))
 }
 
 fn lock(folder: &Path) -> Result<File> {

@@ -110,7 +110,7 @@ impl<'a> Summariser<'a> {
         Ok(Self { rule, shared, taken, open: HashMap::new(), outcome: Summarised::default() })
     }
 
-    fn take(&mut self, record: Record, rewrite: &mut Rewrite<'_>) -> Result<()> {
+    fn take(&mut self, record: Record, rewrite: &mut Rewrite) -> Result<()> {
         let interval = record.event.interval;
         let Some(key) = self.key(&record.event) else {
             self.outcome.keyless += 1;
@@ -138,7 +138,7 @@ impl<'a> Summariser<'a> {
 
     /// Writes the episodes that no later instant can continue. If an interval that reaches further
     /// back comes later, it starts an episode of its own.
-    fn close_before(&mut self, time: Time, rewrite: &mut Rewrite<'_>) -> Result<()> {
+    fn close_before(&mut self, time: Time, rewrite: &mut Rewrite) -> Result<()> {
         let is_over = |record: &Record| record.event.interval.end < time || time == Time::MAX;
         let over = self.open.extract_if(|_, episode| is_over(&episode.record));
         let over: BTreeMap<_, _> =

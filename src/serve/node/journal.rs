@@ -7,44 +7,58 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Counts, Setup};
-use crate::archive::{Archive, Span};
+use crate::archive::{Archive, Packing, Span, Unpacking};
 use crate::model::Event;
 use crate::model::binary;
 use crate::serve::ServeError;
-use crate::serve::clock::{Clock, Held};
+use crate::serve::clock::{self, Clock};
 
 /// The first byte of each value. It changes whenever the layout of one does.
 const VERSION: u8 = 1;
 const SETUP: &str = "server/setup";
 const CHECKPOINT: &str = "server/checkpoint";
-/// A checkpoint is due after so many bytes of events or so many entries, whichever comes first.
-const LONGEST_BYTES: usize = 256 << 20;
+/// A checkpoint is due after so many triples or so many entries, whichever comes first.
+const MOST_TRIPLES: usize = 4 << 20;
 const MOST_ENTRIES: usize = 4096;
+/// So many bytes of a snapshot count as a triple.
+const TRIPLE_BYTES: usize = 128;
 
 fn entry(number: usize) -> String {
     format!("server/journal/{number:08}")
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
+    #[serde(with = "serde_bytes")]
     pub engine: Vec<u8>,
     pub clock: Clock,
-    pub held: Held,
+    pub held: Packed,
     pub counts: Counts,
 }
 
 /// Some events as bytes. Making them is work for the thread that read the events.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Packed {
-    compressed: Vec<u8>,
-    size: usize,
+    #[serde(with = "serde_bytes")]
+    bytes: Vec<u8>,
+    weight: usize,
 }
 
 impl Packed {
-    pub fn new(events: &[Event]) -> Self {
-        let bytes = save(&events);
-        let compressed = zstd::bulk::compress(&bytes, -1).expect("any bytes can be compressed");
-        Self { compressed, size: bytes.len() }
+    pub fn new<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let (mut packing, mut weight) = (Packing::default(), 0);
+        for event in events {
+            packing.event(event);
+            weight += clock::weight(event);
+        }
+        Self { bytes: if weight == 0 { Vec::new() } else { packing.finish() }, weight }
+    }
+
+    pub fn events(&self) -> Result<Vec<Event>, ServeError> {
+        match self.weight {
+            0 => Ok(Vec::new()),
+            _ => Unpacking::all(&self.bytes, Unpacking::event).map_err(damaged),
+        }
     }
 }
 
@@ -60,8 +74,7 @@ pub(super) struct Step {
 impl Step {
     pub fn events(&self) -> Result<Vec<Event>, ServeError> {
         let Some((packed, ends)) = &self.posted else { return Ok(Vec::new()) };
-        let bytes = zstd::bulk::decompress(&packed.compressed, packed.size).map_err(damaged)?;
-        let mut events: Vec<Event> = parse(&bytes)?;
+        let mut events = packed.events()?;
         events.retain(|event| (ends.first..=ends.last).contains(&event.interval.end));
         Ok(events)
     }
@@ -102,13 +115,14 @@ pub(super) struct Journal {
     steps: Vec<Step>,
     writes: Writes,
     entries: usize,
-    bytes: usize,
-    checkpoint_bytes: usize,
+    /// Of the events since the checkpoint, and of the checkpoint, in triples.
+    weight: usize,
+    checkpoint_weight: usize,
 }
 
 impl Journal {
     pub fn add(&mut self, step: Step) {
-        self.bytes += step.posted.as_ref().map_or(0, |(packed, _)| packed.size);
+        self.weight += step.posted.as_ref().map_or(0, |(packed, _)| packed.weight);
         self.steps.push(step);
     }
 
@@ -144,22 +158,18 @@ impl Journal {
 
     /// Whether a checkpoint is due. A large one waits for a long journal, so that its cost is spread.
     pub fn is_long(&self) -> bool {
-        let weight = self.bytes + self.entries * (LONGEST_BYTES / MOST_ENTRIES);
-        weight > LONGEST_BYTES.max(4 * self.checkpoint_bytes)
+        let weight = self.weight + self.entries * (MOST_TRIPLES / MOST_ENTRIES);
+        weight > MOST_TRIPLES.max(8 * self.checkpoint_weight)
     }
 
-    /// What to commit to put a [`Checkpoint`], given by its fields, in the place of the journal.
-    pub fn restart(
-        &mut self,
-        checkpoint: (Vec<u8>, Clock, &Held, Counts),
-        setup: Option<&Setup>,
-    ) -> Writes {
-        let checkpoint = save(&checkpoint);
-        let fresh = Self { checkpoint_bytes: checkpoint.len(), ..Self::default() };
+    /// What to commit to put a checkpoint in the place of the journal.
+    pub fn restart(&mut self, checkpoint: &Checkpoint, setup: Option<&Setup>) -> Writes {
+        let checkpoint_weight = checkpoint.held.weight + checkpoint.engine.len() / TRIPLE_BYTES;
+        let fresh = Self { checkpoint_weight, ..Self::default() };
         let Self { mut writes, entries, .. } = std::mem::replace(self, fresh);
         writes.0.extend((0..entries).map(|number| (entry(number), None)));
         writes.0.extend(setup.map(|setup| (SETUP.into(), Some(save(setup)))));
-        writes.0.insert(CHECKPOINT.into(), Some(checkpoint));
+        writes.0.insert(CHECKPOINT.into(), Some(save(checkpoint)));
         writes
     }
 }

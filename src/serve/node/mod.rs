@@ -20,7 +20,7 @@ use tokio::sync::broadcast;
 
 pub(super) use self::ingest::{Delivery, Receipt};
 pub(super) use self::journal::Mark;
-use self::journal::{Journal, Step};
+use self::journal::{Checkpoint, Journal, Packed, Step};
 pub(super) use self::knowledge::Document;
 use self::setup::Setup;
 pub(super) use self::thread::{Handle, start};
@@ -94,7 +94,10 @@ impl Node {
         let (setup, checkpoint, steps, journal) = journal::recover(&archive)?;
         let given = setup.knowledge(&options, None)?;
         let mut engine = setup.engine(&given, &options)?.0;
-        let recorder = Recorder::new(archive, policy(&options), &mut engine)?;
+        let mut recorder = Recorder::new(archive, policy(&options), &mut engine)?;
+        recorder.write_behind();
+        let mut held = Held::default();
+        held.add(checkpoint.held.events()?);
         if !checkpoint.engine.is_empty() {
             let differences = engine.restore(&checkpoint.engine).map_err(RunError::from)?;
             differences.iter().for_each(|difference| (options.log)(&difference.to_string()));
@@ -108,7 +111,7 @@ impl Node {
             given,
             clock: checkpoint.clock,
             pace: Pace::default(),
-            held: checkpoint.held,
+            held,
             counts: checkpoint.counts,
             journal,
             found: Vec::new(),
@@ -169,8 +172,9 @@ impl Node {
 
     /// Saves the whole state, which makes the journal needless.
     fn checkpoint(&mut self, with_setup: bool) -> Result<(), ServeError> {
-        let state = (self.engine.snapshot(), self.clock, &self.held, self.counts);
-        let writes = self.journal.restart(state, with_setup.then_some(&self.setup));
+        let (engine, held) = (self.engine.snapshot(), Packed::new(self.held.events()));
+        let state = Checkpoint { engine, clock: self.clock, held, counts: self.counts };
+        let writes = self.journal.restart(&state, with_setup.then_some(&self.setup));
         self.recorder.commit_all(&mut self.engine, &writes.as_state())?;
         self.publish();
         self.unsaved = None;

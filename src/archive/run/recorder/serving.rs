@@ -4,6 +4,11 @@ use super::{Enricher, Knowledge, Past, Recorder, RunError, as_event};
 use crate::{Engine, Match};
 
 impl Recorder {
+    /// Keeps commits from waiting for segments, until [`Self::seal`].
+    pub(crate) fn write_behind(&mut self) {
+        self.archive.write_behind();
+    }
+
     /// As [`Self::commit`], but leaves the knowledge, whose size the cost then does not depend on.
     pub(crate) fn commit_records(
         &mut self,
