@@ -1,10 +1,10 @@
-//! Loads `fyke serve` over loopback: `cargo bench --bench serve -- [SECONDS] [all|matches]`.
+//! Loads `fyke serve` over loopback: `cargo bench --bench serve -- [SECONDS] [all|matches] [throughput|latency]`.
 //!
 //! Events have five quads. Each two share a key that never comes again, so half of them start a run,
 //! and one in 250 finishes a match.
 
-use std::fmt::Write as _;
-use std::io::{BufRead, BufReader, Read, Write};
+use core::fmt::NumBuffer;
+use std::io::{BufRead, BufReader, IoSlice, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -45,6 +45,11 @@ impl Server {
         Connection(BufReader::new(socket))
     }
 
+    /// Its resident megabytes after each tenth of some time.
+    fn watch_memory(&self, length: Duration) -> Vec<u64> {
+        (0..10).inspect(|_| sleep(length / 10)).map(|_| self.megabytes()).collect()
+    }
+
     fn megabytes(&self) -> u64 {
         let metrics = self.connect().call("GET /metrics", "");
         let bytes =
@@ -63,11 +68,16 @@ impl Drop for Server {
 impl Connection {
     /// Sends a request, and reads the head of the answer for its length.
     fn send(&mut self, line: &str, body: &str) -> usize {
-        let request = format!(
-            "{line} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/n-quads\r\nContent-Length: {}\r\n\r\n{body}",
+        let head = format!(
+            "{line} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/n-quads\r\nContent-Length: {}\r\n\r\n",
             body.len()
         );
-        self.0.get_mut().write_all(request.as_bytes()).unwrap();
+        let mut parts = [head.as_bytes(), body.as_bytes()].map(IoSlice::new);
+        let mut parts = &mut parts[..];
+        while !parts.is_empty() {
+            let written = self.0.get_mut().write_vectored(parts).unwrap();
+            IoSlice::advance_slices(&mut parts, written);
+        }
         let head = (&mut self.0).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
         head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
             .last()
@@ -80,49 +90,50 @@ impl Connection {
         String::from_utf8(answer).unwrap()
     }
 
-    fn post(&mut self, batch: u64, size: u64) {
-        let answer = self.call("POST /events", &events(batch * size..(batch + 1) * size));
+    /// `text` is kept between calls, since the server shares the machine with what is done here.
+    fn post(&mut self, batch: u64, size: u64, text: &mut String) {
+        text.clear();
+        (batch * size..(batch + 1) * size).for_each(|number| write_event(number, text));
+        let answer = self.call("POST /events", text);
         assert!(answer.contains(&format!("\"accepted\":{size},")), "{answer}");
     }
 }
 
-fn events(numbers: std::ops::Range<u64>) -> String {
-    const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
-    let mut text = String::with_capacity(600 * (numbers.end - numbers.start) as usize);
-    for n in numbers {
-        let (seconds, micros) = (n * STEP_MICROS / 1_000_000, n * STEP_MICROS % 1_000_000);
-        let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-        let (class, key, value) = (["Opened", "Closed"][n as usize % 2], n / 2, n % 250);
-        let (o, e) = (format!("<urn:o{n}>"), format!("<urn:e{n}>"));
-        _ = write!(
-            text,
-            "{e} <http://www.w3.org/ns/prov#generatedAtTime> \"2026-01-01T{hour:02}:{minute:02}:{second:02}.{micros:06}Z\"^^<{XSD}dateTime> .\n\
-             {o} <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <urn:{class}> {e} .\n\
-             {o} <urn:key> <urn:k{key}> {e} .\n\
-             {o} <urn:value> \"{value}\"^^<{XSD}integer> {e} .\n\
-             {o} <urn:number> \"{n}\"^^<{XSD}integer> {e} .\n"
-        );
-    }
-    text
+#[rustfmt::skip]
+fn write_event(n: u64, text: &mut String) {
+    let (seconds, micros) = (n * STEP_MICROS / 1_000_000, n * STEP_MICROS % 1_000_000);
+    // A leading 1 keeps the zeros, and is left out.
+    let clock = ((100 + seconds / 3600) * 100 + seconds / 60 % 60) * 100 + seconds % 60;
+    let [mut a, mut b, mut c, mut d] = std::array::from_fn(|_| NumBuffer::new());
+    let (class, time) = (["Opened", "Closed"][n as usize % 2], (clock * 1_000_000 + micros).format_into(&mut a));
+    let (key, value, n) = ((n / 2).format_into(&mut b), (n % 250).format_into(&mut c), n.format_into(&mut d));
+    text.extend([
+        "<urn:e", n, "> <http://www.w3.org/ns/prov#generatedAtTime> \"2026-01-01T",
+        &time[1..3], ":", &time[3..5], ":", &time[5..7], ".", &time[7..], "Z\"^^<http://www.w3.org/2001/XMLSchema#dateTime> .\n",
+        "<urn:o", n, "> <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <urn:", class, "> <urn:e", n, "> .\n",
+        "<urn:o", n, "> <urn:key> <urn:k", key, "> <urn:e", n, "> .\n",
+        "<urn:o", n, "> <urn:value> \"", value, "\"^^<http://www.w3.org/2001/XMLSchema#integer> <urn:e", n, "> .\n",
+        "<urn:o", n, "> <urn:number> \"", n, "\"^^<http://www.w3.org/2001/XMLSchema#integer> <urn:e", n, "> .\n",
+    ]);
 }
 
 /// As fast as three connections can send batches of 2,000.
 fn throughput(keep: &str, length: Duration) {
     const BATCH: u64 = 2000;
-    let (server, batches, began) = (Server::start(keep, "2s"), AtomicU64::new(0), Instant::now());
+    let (server, batches, began) = (Server::start(keep, "5s"), AtomicU64::new(0), Instant::now());
     let memory: Vec<u64> = scope(|threads| {
         for _ in 0..3 {
             threads.spawn(|| {
-                let mut connection = server.connect();
+                let (mut connection, mut text) = (server.connect(), String::new());
                 while began.elapsed() < length {
-                    connection.post(batches.fetch_add(1, Relaxed), BATCH);
+                    connection.post(batches.fetch_add(1, Relaxed), BATCH, &mut text);
                 }
             });
         }
-        (0..10).inspect(|_| sleep(length / 10)).map(|_| server.megabytes()).collect()
+        server.watch_memory(length)
     });
     let rate = (batches.into_inner() * BATCH) as f64 / began.elapsed().as_secs_f64();
-    println!("{rate:.0} events/s; resident MB after each tenth: {memory:?}");
+    println!("{rate:.0} events/s; resident MB {memory:?}");
 }
 
 /// From when a batch of 250 is due to be made and sent, to its match on the stream of results.
@@ -133,11 +144,14 @@ fn latency(keep: &str, length: Duration) {
     reader.send("GET /queries/pairs/results", "");
     let (period, began) = (Duration::from_micros(BATCH * STEP_MICROS), Instant::now());
     let due = || (0..).map(|batch| began + period * batch).take_while(|&at| at < began + length);
+    let mut memory = Vec::new();
     let mut delays: Vec<Duration> = scope(|threads| {
+        threads.spawn(|| memory = server.watch_memory(length));
         threads.spawn(|| {
+            let mut text = String::new();
             for (batch, at) in (0..).zip(due()) {
                 sleep(at.saturating_duration_since(Instant::now()));
-                sender.post(batch, BATCH);
+                sender.post(batch, BATCH, &mut text);
             }
         });
         let matches = reader.0.lines().filter(|line| line.as_ref().unwrap().starts_with("data:"));
@@ -145,7 +159,9 @@ fn latency(keep: &str, length: Duration) {
     });
     delays.sort();
     let [median, p90, p99] = [50, 90, 99].map(|share| delays[delays.len() * share / 100]);
-    println!("at 50,000 events/s: median {median:.1?}, p90 {p90:.1?}, p99 {p99:.1?}");
+    println!(
+        "at 50,000 events/s: median {median:.1?}, p90 {p90:.1?}, p99 {p99:.1?}; resident MB {memory:?}"
+    );
 }
 
 fn main() {
@@ -153,6 +169,11 @@ fn main() {
     let length =
         Duration::from_secs(arguments.next().map_or(10, |seconds| seconds.parse().unwrap()));
     let keep = arguments.next().unwrap_or("all".into());
-    throughput(&keep, length);
-    latency(&keep, length.min(Duration::from_secs(10)));
+    let only = arguments.next();
+    if only.as_deref() != Some("latency") {
+        throughput(&keep, length);
+    }
+    if only.as_deref() != Some("throughput") {
+        latency(&keep, length);
+    }
 }
