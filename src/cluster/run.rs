@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::archiving::Archiving;
 use super::error::{ClusterError, Result};
-use super::flow::{Entry, Flow, Pause, Place, Read};
+use super::flow::{BATCH, Entry, Flow, Pause, Place, Read};
 use super::intake::Intake;
+use super::peers::Channel;
 use super::{ArchiveOptions, Cluster, Recovery, SharedPass};
 use crate::Engine;
 use crate::archive::{Added, Found, RunError};
@@ -58,6 +60,8 @@ pub struct Run<'a> {
     open_names: (Time, HashSet<u64>),
     /// Whether the last step left entries that could be released.
     is_behind: bool,
+    /// The queries that all processes know to be stopped, or will.
+    halted: Vec<usize>,
     work: Work,
 }
 
@@ -71,6 +75,10 @@ impl<'a> Run<'a> {
         pass: SharedPass,
         archive: Option<ArchiveOptions>,
     ) -> Result<Self> {
+        // First of all, since from here on another process may give the pass up, and all must have
+        // made as many dataflows.
+        let channel = Channel::new(&mut cluster.worker);
+        engine.regroup(cluster.seat().of);
         let archiving =
             archive.map(|options| Archiving::begin(cluster, engine, options, pass)).transpose()?;
         let pass = archiving.as_ref().map_or(pass, Archiving::pass);
@@ -84,7 +92,8 @@ impl<'a> Run<'a> {
                 false => preparer.prepare(event),
             },
         };
-        let mut flow = Flow::new(cluster, engine.placement(seat));
+        let mut flow = Flow::new(seat, channel, engine.placement(seat));
+        flow.holds_back = archiving.is_some() && sources.has_pipe();
         flow.pauses.extend(resumes_at.map(|before| Pause { round: 0, before }));
         let feed = Feed::share(sources, &stream, pass, seat, Arc::new(prepare))?;
         Ok(Self {
@@ -98,6 +107,7 @@ impl<'a> Run<'a> {
             intake: if sources.has_pipe() { Intake::of_pipes(feed) } else { Intake::Files(feed) },
             open_names: Default::default(),
             is_behind: false,
+            halted: Vec::new(),
             work: Work::default(),
         })
     }
@@ -125,17 +135,18 @@ impl<'a> Run<'a> {
     /// Does some work, or waits for some. Gives what this process set aside meanwhile, or `None` once
     /// all processes have read their shares and this one has taken its events.
     pub fn step(&mut self, each: &mut dyn FnMut(Found)) -> Result<Option<SetAside>> {
-        let read = if self.flow.has_room() { self.read()? } else { None };
-        self.cluster.step(read.is_none() && !self.is_behind)?;
-        let frontier = self.flow.frontier()?;
-        let pause = self.archiving.as_ref().and_then(|it| self.flow.pause(it.round, frontier));
-        self.is_behind = self.take(pause.map_or(frontier, Place::before))?;
+        // Until the engine has caught up, timely holds the others back for what it has not delivered.
+        let read = if self.is_behind { None } else { self.exchange()? };
+        let frontier = self.flow.frontier;
+        let pause = self.archiving.as_ref().and_then(|it| self.flow.pause(it.round));
+        self.is_behind = self.take(pause)?;
         // A pause, like the frontier, stands at an event that some process has read.
         let reached = (Place::START < frontier && frontier < Place::END).then(|| frontier.time());
         if let Some(time) = pause.or(reached).filter(|_| !self.is_behind) {
             self.engine.pass_event(time);
         }
         self.report(each)?;
+        self.share_halts();
         if let Some((archiving, time)) =
             self.archiving.as_mut().zip(pause).filter(|_| !self.is_behind)
         {
@@ -169,6 +180,36 @@ impl<'a> Run<'a> {
         Ok(Outcome { work, added, idle_rules })
     }
 
+    /// Reads, sends and receives, or waits until there is something of that to do.
+    fn exchange(&mut self) -> Result<Option<SetAside>> {
+        let read = if self.flow.has_room() { self.read()? } else { None };
+        let round = self.archiving.as_ref().and_then(|it| it.wants_pause(self.flow.reached.time()));
+        if (self.intake.is_live() || self.flow.is_worth_sending()) && self.flow.send(round) {
+            self.archiving.iter_mut().for_each(Archiving::note_proposal);
+        }
+        let next_snapshot = self.archiving.as_ref().filter(|_| self.flow.holds_back);
+        let patience = next_snapshot.map(Archiving::patience);
+        self.cluster.step(if read.is_some() { Some(Duration::ZERO) } else { patience })?;
+        self.flow.receive()?;
+        Ok(read)
+    }
+
+    /// A query that a limit stops in one process stops in all, when their clocks have got that far.
+    fn share_halts(&mut self) {
+        for halt in self.engine.halts(&self.halted) {
+            self.halted.push(halt.query);
+            self.cluster.announce(halt);
+        }
+        for halt in self.cluster.halts(self.engine.clock().unwrap_or(Time::MIN)) {
+            self.halted.push(halt.query);
+            self.engine.halt(halt);
+        }
+        let has_no_use = self.engine.stopped().count() == self.engine.shapes().count();
+        if has_no_use && !self.is_provisional && self.archiving.is_none() {
+            self.flow.close();
+        }
+    }
+
     /// Reads a batch, if one is to be had.
     fn read(&mut self) -> Result<Option<SetAside>> {
         let batch = match self.intake.poll() {
@@ -188,18 +229,15 @@ impl<'a> Run<'a> {
         let count = batch.events.len() as u64;
         self.work.read += count;
         self.work.set_aside += batch.set_aside.rejects.len() as u64;
-        self.flow.add(self.engine, batch.events)?;
-        let round = self.archiving.as_mut().and_then(|archiving| archiving.wants_pause(count));
-        if (self.intake.is_live() || self.flow.is_worth_sending()) && self.flow.send(round) {
-            self.archiving.iter_mut().for_each(Archiving::note_proposal);
-        }
+        self.flow.add(batch.events);
+        self.archiving.iter_mut().for_each(|archiving| archiving.note_read(count));
         Ok(Some(batch.set_aside))
     }
 
-    /// Gives the engine a batch of the events up to a place, and says whether there are more.
-    fn take(&mut self, until: Place) -> Result<bool> {
+    /// Gives the engine a batch of the events that are due, and says whether there are more.
+    fn take(&mut self, pause: Option<Time>) -> Result<bool> {
         let (mut batch, mut kept_ranks, mut is_split) = (Vec::new(), Vec::new(), false);
-        let has_more = self.flow.release(until, |placement, entry: Entry, is_own| {
+        let has_more = self.flow.release(pause, |placement, entry: Entry, is_own| {
             if entry.open_name != 0 {
                 let (instant, names) = &mut self.open_names;
                 if std::mem::replace(instant, entry.end()) != entry.end() {
@@ -213,6 +251,9 @@ impl<'a> Run<'a> {
                 kept_ranks.extend(placement.is_kept(&entry.item.prepared).then_some(entry.rank));
             }
             if placement.is_of_use(&entry.item.prepared) {
+                if batch.is_empty() {
+                    batch.reserve(BATCH);
+                }
                 batch.push(entry.item.prepared);
             }
         })?;

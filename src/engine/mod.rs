@@ -33,7 +33,7 @@ use self::query::Query;
 pub use self::settings::{Keep, Settings};
 pub use self::snapshot::{RestoreError, Restored};
 #[cfg(feature = "cluster")]
-pub(crate) use self::spread::{Holdings, Placement, Portion};
+pub(crate) use self::spread::{Halt, Holdings, Placement, Portion};
 pub use self::summary::{OpenRun, QuerySummary, StepSummary, Summary};
 use crate::enrich::Knowledge;
 use crate::language::{Diagnostic, QueryText};

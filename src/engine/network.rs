@@ -134,7 +134,7 @@ impl<'a> Analysis<'a> {
         self.changes(&query.reads_early) || self.changes_enrichment(&query.goals)
     }
 
-    fn changes_enrichment(&self, goals: &[Pattern]) -> bool {
+    pub fn changes_enrichment(&self, goals: &[Pattern]) -> bool {
         !self.changing.is_empty() && self.changes(Enricher::new(self.knowledge, goals).reads())
     }
 

@@ -16,12 +16,15 @@ use crate::model::{Event, Term};
 use crate::read::assemble::{Assembler, Outlet, Spot, claim};
 use crate::read::piece::{Note, Piece};
 use crate::read::resources::{Resources, ldes};
-use crate::read::source::{Chunk, Ending, Source};
+use crate::read::source::{CHUNK_BYTES, Chunk, Ending, Source};
 use crate::read::{Document, ReadError, Reject};
+
+/// As far as room is made for events beforehand.
+const SMALLEST_EVENT: usize = 16;
 
 thread_local! {
     /// So that the next chunk's events are seldom moved to a larger buffer.
-    static EVENTS_OF_LAST_CHUNK: Cell<usize> = const { Cell::new(0) };
+    static BYTES_PER_EVENT: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 /// What to do about a graph whose time is not next to it, and a time that is next to no graph.
@@ -153,7 +156,7 @@ impl<T> Parsed<T> {
 
     pub(super) fn new(chunk: &Chunk, policy: &Arc<Policy<T>>) -> Self {
         let mut body = Harvest { has_graphs: true, ..Harvest::new(chunk.document.clone(), policy) };
-        let expected = EVENTS_OF_LAST_CHUNK.get() * 9 / 8;
+        let expected = chunk.size().min(CHUNK_BYTES) / BYTES_PER_EVENT.get() * 9 / 8;
         body.batch.events.reserve(expected);
         body.stamps.reserve(expected);
         let tail = chunk.document.is_framed.then(|| Assembler::new(chunk.document.clone()));
@@ -163,7 +166,8 @@ impl<T> Parsed<T> {
             Some(assembler) => assembler.push(piece, &mut parsed.body),
             None => parsed.push_to_head(piece, &mut first_name),
         });
-        EVENTS_OF_LAST_CHUNK.set(parsed.body.stamps.len());
+        // The first and the last event are not among them.
+        BYTES_PER_EVENT.set((chunk.size() / (parsed.body.stamps.len() + 2)).max(SMALLEST_EVENT));
         parsed
     }
 

@@ -1,5 +1,8 @@
 //! What a query's state is told of an event.
 
+#[cfg(feature = "cluster")]
+mod wire;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -181,9 +181,11 @@ impl<'a> Member<'a> {
         let (own, set_aside) = (work[process], work.iter().map(|work| work.set_aside).sum());
         let [read, taken, results] = [own.read, own.taken, own.results].map(HumanCount);
         let sent = ByteSize(bytes_sent).display().si();
-        eprintln!(
-            "process {process}: events read {read}, taken {taken}; results {results}; sent {sent}"
+        // In one write, since the processes may share a terminal and all end at once.
+        let line = format!(
+            "process {process}: events read {read}, taken {taken}; results {results}; sent {sent}\n"
         );
+        eprint!("{line}");
         if process == 0 {
             let status = summary::print(engine, set_aside, self.job.started.elapsed());
             self.archive

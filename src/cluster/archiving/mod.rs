@@ -19,7 +19,7 @@ use self::recovery::{Seen, Snapshot, Stage};
 use super::error::{ClusterError, Result};
 use super::{Cluster, SharedPass, Terms};
 use crate::Engine;
-use crate::archive::{Added, Draft, Found, Pace, Parts, Policy, Role};
+use crate::archive::{Added, Draft, Found, Pace, Parts, Policy};
 use crate::engine::Placement;
 use crate::model::binary;
 use crate::model::{Term, Time, mix};
@@ -27,6 +27,8 @@ use crate::results::{Match, Moment, Phase};
 
 /// A process proposes a pause when it has read so many events, which bounds the records that wait.
 const EVENTS_PER_ROUND: u64 = 1 << 14;
+/// How the [name](Match::name) of a match begins.
+const MATCH: &str = "urn:fyke:match:";
 
 /// How a cluster archives.
 #[derive(Clone, Debug)]
@@ -74,8 +76,8 @@ pub(super) struct Archiving {
     pub round: u64,
     /// The events read in this round, until this process has proposed a pause.
     unproposed: Option<u64>,
-    /// When the last snapshot was done, and the last pause.
-    times: [Instant; 2],
+    /// When the last snapshot was done.
+    saved_at: Instant,
 }
 
 impl Archiving {
@@ -108,14 +110,23 @@ impl Archiving {
             parts.publish(engine)?;
             cluster.gather(())?;
             parts.forget()?;
-        } else if kept.is_some() {
+        } else if let Some(snapshot) = &kept {
+            engine.regroup(snapshot.began_with);
             recovery::restore(cluster, engine, &states)?;
         }
         let scratch = Parts::<Snapshot>::folder(&options.folder, seat.index);
         let naming = Naming::new(cluster, scratch, parts.sequences(), parts.outlines()?)?;
         let (began_at, before, seen) = (naming.sequences, Time::MIN, Seen::default());
-        let fresh =
-            Snapshot { setup, parts: count, pass, began_at, before, seen, stage: Stage::Spent };
+        let fresh = Snapshot {
+            setup,
+            parts: count,
+            began_with: seat.of,
+            pass,
+            began_at,
+            before,
+            seen,
+            stage: Stage::Spent,
+        };
         Ok(Self {
             options,
             parts,
@@ -129,7 +140,7 @@ impl Archiving {
             snapshot: Snapshot { parts: count, ..kept.unwrap_or(fresh) },
             seen,
             round: 0,
-            times: [Instant::now(); 2],
+            saved_at: Instant::now(),
         })
     }
 
@@ -143,12 +154,19 @@ impl Archiving {
         self.is_catching_up.then_some(self.snapshot.before)
     }
 
-    /// Counts events that were read, and gives the round for which a pause is to be proposed.
-    pub fn wants_pause(&mut self, events: u64) -> Option<u64> {
-        let read = self.unproposed.as_mut()?;
-        *read += events;
-        (*read >= EVENTS_PER_ROUND || self.times[1].elapsed() >= self.options.interval)
-            .then_some(self.round)
+    pub fn note_read(&mut self, events: u64) {
+        self.unproposed.iter_mut().for_each(|read| *read += events);
+    }
+
+    /// The round for which a process that has read up to a time is to propose a pause.
+    pub fn wants_pause(&self, reached: Time) -> Option<u64> {
+        let is_due = self.unproposed? >= EVENTS_PER_ROUND || self.is_overdue();
+        (is_due && reached > self.snapshot.before).then_some(self.round)
+    }
+
+    /// How long a process may sleep before it asks [`Self::wants_pause`] again.
+    pub fn patience(&self) -> Duration {
+        (self.options.interval / 4).max(Duration::from_millis(10))
     }
 
     pub fn note_proposal(&mut self) {
@@ -172,9 +190,13 @@ impl Archiving {
 
     pub fn keep_match(&mut self, engine: &mut Engine, due: Moment, found: &Match) -> Result<()> {
         self.parts.recorder.draft_match(found, engine.knowledge(), &mut self.drafts)?;
-        let turn = |draft: &Draft| match draft.role {
-            Role::Match(_) => Turn(due, Within::Match),
-            _ => Turn(due, Within::Taken { end: draft.event.interval.end, digest: draft.digest }),
+        // An earlier match that this one took must be archived as a match, so it keeps its place.
+        let is_match = |name: &Term| name.as_iri().is_some_and(|iri| iri.starts_with(MATCH));
+        let turn = |draft: &Draft| match is_match(&draft.event.name) {
+            true => Turn(due, Within::Match),
+            false => {
+                Turn(due, Within::Taken { end: draft.event.interval.end, digest: draft.digest })
+            }
         };
         self.turns.extend(self.drafts[self.turns.len()..].iter().map(turn));
         Ok(())
@@ -193,8 +215,7 @@ impl Archiving {
         } else {
             self.file(cluster)?;
             let recorder = &self.parts.recorder;
-            let is_due =
-                self.times[0].elapsed() >= self.options.interval || recorder.archive().is_ripe();
+            let is_due = self.is_overdue() || recorder.archive().is_ripe();
             // A resumed run gives all of its results, so it must find the earlier ones in the archive.
             let can_resume = self.options.pace == Pace::Live
                 || recorder.has_every_match() && engine.stopped().next().is_none();
@@ -207,7 +228,7 @@ impl Archiving {
                 self.save(cluster, engine, &state.as_ref().map_or_default(binary::encode))?;
             }
         }
-        (self.round, self.unproposed, self.times[1]) = (self.round + 1, Some(0), Instant::now());
+        (self.round, self.unproposed) = (self.round + 1, Some(0));
         Ok(())
     }
 
@@ -269,7 +290,11 @@ impl Archiving {
         if self.options.pace != Pace::AllAtOnce || self.snapshot.stage == Stage::Final {
             self.parts.publish(engine)?;
         }
-        self.times[0] = Instant::now();
+        self.saved_at = Instant::now();
         Ok(())
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.saved_at.elapsed() >= self.options.interval
     }
 }

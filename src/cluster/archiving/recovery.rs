@@ -37,6 +37,8 @@ pub(super) struct Snapshot {
     pub setup: u64,
     /// How many parts must have it.
     pub parts: usize,
+    /// The processes that the run began with, which decided its key groups.
+    pub began_with: usize,
     pub pass: SharedPass,
     /// The last sequence numbers of events and of matches before the run began.
     pub began_at: [u64; 2],

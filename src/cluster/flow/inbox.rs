@@ -4,39 +4,39 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::vec;
 
-use super::parcel::{self, Parcel};
+use super::parcel::{Parcel, Unpacker};
 use super::{Entry, Place};
 use crate::cluster::error::{ClusterError, Result};
 use crate::engine::Placement;
 use crate::read::source::Seat;
 
 /// The entries of one release: few enough to stay in the cache on their way through the engine.
-const BATCH: usize = 4096;
+pub(in crate::cluster) const BATCH: usize = 1024;
 
 enum Bundle {
-    /// Unpacked only when its turn comes.
-    Packed(Vec<u8>),
-    Own(Vec<Entry>),
+    Packed(Unpacker),
+    Own(vec::IntoIter<Entry>),
 }
 
 /// What has come from one process, which is in stream order.
 #[derive(Default)]
-struct Line {
-    first: vec::IntoIter<Entry>,
-    rest: VecDeque<Bundle>,
-}
+struct Line(VecDeque<Bundle>);
 
 impl Line {
+    /// The place of the next entry.
     #[inline]
-    fn head(&mut self, placement: &Placement) -> Result<Option<Place>> {
-        while self.first.as_slice().is_empty() {
-            self.first = match self.rest.pop_front() {
-                Some(Bundle::Packed(bytes)) => parcel::unpack(&bytes, placement)?.into_iter(),
-                Some(Bundle::Own(entries)) => entries.into_iter(),
+    fn peek(&mut self) -> Result<Option<Place>> {
+        loop {
+            let place = match self.0.front_mut() {
+                Some(Bundle::Packed(unpacker)) => unpacker.peek()?,
+                Some(Bundle::Own(entries)) => entries.as_slice().first().map(Entry::place),
                 None => return Ok(None),
             };
+            if place.is_some() {
+                return Ok(place);
+            }
+            self.0.pop_front();
         }
-        Ok(self.first.as_slice().first().map(Entry::place))
     }
 }
 
@@ -51,12 +51,12 @@ impl Inbox {
     }
 
     pub fn add_own(&mut self, entries: Vec<Entry>) {
-        self.lines[self.own].rest.push_back(Bundle::Own(entries));
+        self.lines[self.own].0.push_back(Bundle::Own(entries.into_iter()));
     }
 
     pub fn add(&mut self, parcel: Parcel) -> Result<()> {
         let line = self.lines.get_mut(parcel.from).ok_or(ClusterError::Garbled)?;
-        line.rest.push_back(Bundle::Packed(parcel.entries.into_vec()));
+        line.0.push_back(Bundle::Packed(Unpacker::new(parcel)));
         Ok(())
     }
 
@@ -69,14 +69,14 @@ impl Inbox {
     ) -> Result<bool> {
         let mut heads = BinaryHeap::new();
         for (process, line) in self.lines.iter_mut().enumerate() {
-            heads.extend(line.head(placement)?.map(|place| Reverse((place, process))));
+            heads.extend(line.peek()?.map(|place| Reverse((place, process))));
         }
         let mut room = BATCH;
         while let Some(Reverse((_, process))) = heads.pop().filter(|head| head.0.0 <= until) {
             // Mostly a whole stripe comes from one line.
             let limit = heads.peek().map_or(until, |next| next.0.0.min(until));
             let line = &mut self.lines[process];
-            while let Some(place) = line.head(placement)? {
+            while let Some(place) = line.peek()? {
                 if room == 0 {
                     return Ok(true);
                 } else if place > limit {
@@ -84,7 +84,13 @@ impl Inbox {
                     break;
                 }
                 room -= 1;
-                line.first.next().into_iter().for_each(|entry| each(entry, process == self.own));
+                let entry = match &mut line.0[0] {
+                    Bundle::Packed(unpacker) => unpacker.take(placement)?,
+                    Bundle::Own(entries) => entries.next(),
+                };
+                if let Some(entry) = entry {
+                    each(entry, process == self.own);
+                }
             }
         }
         Ok(false)

@@ -6,15 +6,16 @@ mod parcel;
 
 use std::collections::VecDeque;
 
+pub(super) use self::inbox::BATCH;
 use self::inbox::Inbox;
 use self::parcel::{Packer, Parcel};
-use super::Cluster;
 use super::error::Result;
 use super::peers::Channel;
+use crate::Prepared;
 use crate::engine::Placement;
 use crate::model::Time;
 use crate::order::{Placed, Timed};
-use crate::{Engine, Prepared};
+use crate::read::source::Seat;
 
 /// A process reads no further while so many of its sendings, or so many bytes, are ahead of the
 /// frontier. That bounds what waits in the others, and keeps all at about the same time.
@@ -35,7 +36,7 @@ impl Place {
     }
 
     /// The last place that is earlier than a time.
-    pub fn before(time: Time) -> Self {
+    fn before(time: Time) -> Self {
         Self(Self::new(time, 0).0.saturating_sub(1))
     }
 
@@ -80,25 +81,31 @@ pub(super) struct Pause {
 pub(super) struct Flow {
     pub placement: Placement,
     channel: Channel<Parcel>,
+    /// Whether the events of the frontier's own time wait for a later one. Then a pause can be made
+    /// there at any moment, which a pipe that falls silent needs.
+    pub holds_back: bool,
     packer: Packer,
     inbox: Inbox,
     /// The last place and the size of each sending that the frontier has not reached.
     ahead: VecDeque<(Place, usize)>,
     /// The place of the last event that this process has read.
     pub reached: Place,
+    /// Nothing earlier will come.
+    pub frontier: Place,
     pub pauses: Vec<Pause>,
 }
 
 impl Flow {
-    pub fn new(cluster: &mut Cluster, placement: Placement) -> Self {
-        let seat = cluster.seat();
+    pub fn new(seat: Seat, channel: Channel<Parcel>, placement: Placement) -> Self {
         Self {
             placement,
-            channel: Channel::new(&mut cluster.worker),
+            channel,
+            holds_back: false,
             packer: Packer::new(seat),
             inbox: Inbox::new(seat),
             ahead: VecDeque::new(),
             reached: Place::START,
+            frontier: Place::START,
             pauses: Vec::new(),
         }
     }
@@ -110,13 +117,18 @@ impl Flow {
     }
 
     /// Takes the next events of this process's share. They leave with the next [`Self::send`].
-    pub fn add(&mut self, engine: &Engine, mut entries: Vec<Entry>) -> Result<()> {
-        self.reached = entries.last().map_or(self.reached, Entry::place);
-        entries
-            .iter_mut()
-            .try_for_each(|entry| self.packer.pack(engine, &self.placement, entry))?;
-        self.inbox.add_own(entries);
-        Ok(())
+    pub fn add(&mut self, mut entries: Vec<Entry>) {
+        let Some(last) = entries.last() else { return };
+        self.reached = last.place();
+        self.packer.pack(&self.placement, &mut entries);
+        // Few are left as a rule, and the large buffer is best used again while it is in the cache.
+        let stays = |entry: &Entry| {
+            let Read { prepared, mark } = &entry.item;
+            *mark != 0 || entry.open_name != 0 || self.placement.is_of_use(prepared)
+        };
+        let mut own = Vec::with_capacity(entries.iter().filter(|entry| stays(entry)).count());
+        own.extend(entries.extract_if(.., |entry| stays(entry)));
+        self.inbox.add_own(own);
     }
 
     /// Whether enough has been added to be worth the parcels.
@@ -127,11 +139,13 @@ impl Flow {
     /// Sends what was added. With a `round`, proposes a pause before the last event's time, and says
     /// whether that was possible.
     pub fn send(&mut self, round: Option<u64>) -> bool {
-        let Some(sent) = self.channel.time().filter(|_| self.packer.has_any()) else {
-            return false;
-        };
+        let Some(sent) = self.channel.time().map(Place) else { return false };
         let pause = round.map(|round| Pause { round, before: self.reached.time() });
-        let pause = pause.filter(|pause| pause.before > Place(sent).time());
+        // Other processes may have taken events of a time that has been sent before.
+        let pause = pause.filter(|pause| self.holds_back || pause.before > sent.time());
+        if pause.is_none() && !self.packer.has_any() {
+            return false;
+        }
         let parcels = self.packer.seal(pause);
         let bytes = parcels.iter().map(|(_, parcel)| parcel.entries.len()).sum();
         self.pauses.extend(pause);
@@ -147,32 +161,34 @@ impl Flow {
         self.channel.close();
     }
 
-    /// Takes what has come, and gives the place before which nothing more will.
-    pub fn frontier(&mut self) -> Result<Place> {
+    /// Takes what has come.
+    pub fn receive(&mut self) -> Result<()> {
         let (parcels, frontier) = self.channel.receive();
-        let frontier = frontier.map_or(Place::END, Place);
+        self.frontier = frontier.map_or(Place::END, Place);
         for parcel in parcels {
             self.pauses.extend(parcel.pause);
             self.inbox.add(parcel)?;
         }
-        while self.ahead.pop_front_if(|(last, _)| *last <= frontier).is_some() {}
-        Ok(frontier)
+        while self.ahead.pop_front_if(|(last, _)| *last <= self.frontier).is_some() {}
+        Ok(())
     }
 
     /// The time of a round's pause, once the frontier has got to it.
-    pub fn pause(&mut self, round: u64, frontier: Place) -> Option<Time> {
+    pub fn pause(&mut self, round: u64) -> Option<Time> {
         self.pauses.retain(|pause| pause.round >= round);
         let earliest = self.pauses.iter().min().filter(|pause| pause.round == round)?;
-        (Place::before(earliest.before) < frontier).then_some(earliest.before)
+        (Place::before(earliest.before) < self.frontier).then_some(earliest.before)
     }
 
-    /// Hands over some of the entries up to a place, in stream order and each with whether this
-    /// process read it. Says whether there may be more.
+    /// Hands over some of the entries that come before a pause, or else up to the frontier, in stream
+    /// order and each with whether this process read it. Says whether there may be more.
     pub fn release(
         &mut self,
-        until: Place,
+        pause: Option<Time>,
         mut each: impl FnMut(&Placement, Entry, bool),
     ) -> Result<bool> {
+        let held = (self.holds_back && self.frontier < Place::END).then(|| self.frontier.time());
+        let until = pause.or(held).map_or(self.frontier, Place::before);
         self.inbox
             .release(&self.placement, until, |entry, is_own| each(&self.placement, entry, is_own))
     }

@@ -1,10 +1,11 @@
 //! What crosses the network: for each process, the solutions that concern its key groups.
 
-use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
+use std::ops::Range;
 
-use super::{Entry, Pause, Read};
-use crate::Engine;
+use serde::{Deserialize, Serialize};
+use serde_bytes::{ByteBuf, Bytes};
+
+use super::{Entry, Pause, Place, Read};
 use crate::cluster::error::Result;
 use crate::cluster::peers::Addressed;
 use crate::engine::{Placement, Portion};
@@ -15,14 +16,15 @@ use crate::read::source::Seat;
 
 /// A parcel costs as much as some dozens of events, so a sending waits for this many a process.
 const EVENTS_EACH: usize = 512;
-/// With large events, it does not wait past this many bytes.
+/// With large events, it does not wait past this many batches a process, or this many bytes.
+const BATCHES_EACH: usize = 8;
 const ENOUGH_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Parcel {
+pub(in crate::cluster) struct Parcel {
     pub from: usize,
     pub pause: Option<Pause>,
-    /// In stream order, each a [`Label`] and a [`Portion`].
+    /// In stream order, each a [`Label`] and the bytes of a [`Portion`].
     pub entries: ByteBuf,
 }
 
@@ -37,6 +39,7 @@ pub(super) struct Packer {
     portions: Vec<Portion>,
     concerned: Vec<usize>,
     events: usize,
+    batches: usize,
 }
 
 impl Packer {
@@ -44,23 +47,23 @@ impl Packer {
         Self {
             seat,
             parcels: vec![Default::default(); seat.of],
-            portions: (0..seat.of).map(|_| Portion::default()).collect(),
+            portions: vec![Portion::default(); seat.of],
             concerned: Vec::new(),
             events: 0,
+            batches: 0,
         }
     }
 
-    /// Leaves in the entry only what this process needs.
+    /// Leaves in the entries only what this process needs.
+    pub fn pack(&mut self, placement: &Placement, batch: &mut [Entry]) {
+        (self.events, self.batches) = (self.events + batch.len(), self.batches + 1);
+        batch.iter_mut().for_each(|entry| self.pack_one(placement, entry));
+    }
+
     #[inline]
-    pub fn pack(
-        &mut self,
-        engine: &Engine,
-        placement: &Placement,
-        entry: &mut Entry,
-    ) -> Result<()> {
-        self.events += 1;
+    fn pack_one(&mut self, placement: &Placement, entry: &mut Entry) {
         let concerns = |process| self.concerned.push(process);
-        engine.divide(placement, &mut entry.item.prepared, &mut self.portions, concerns);
+        placement.divide(&mut entry.item.prepared, &mut self.portions, concerns);
         // The parts of one graph must meet somewhere, for that to be noticed.
         let mut open_name = None;
         if entry.open_name != 0 && !self.seat.gets(entry.open_name) {
@@ -72,15 +75,14 @@ impl Packer {
             let name = open_name.take_if(|(to, _)| *to == process).map_or(0, |(_, name)| name);
             let (portion, (bytes, time, rank)) =
                 (&mut self.portions[process], &mut self.parcels[process]);
-            if name != 0 || !portion.is_empty() {
+            if name != 0 || !portion.bytes.is_empty() {
                 let later = entry.end().0.wrapping_sub(time.0) as u64;
                 let label: Label = (later, entry.rank.wrapping_sub(*rank) as i64, name);
-                binary::append(&(label, &*portion), bytes);
+                binary::append(&(label, Bytes::new(&portion.bytes)), bytes);
                 (*time, *rank) = (entry.end(), entry.rank);
                 portion.clear();
             }
         }
-        Ok(())
     }
 
     pub fn has_any(&self) -> bool {
@@ -89,12 +91,13 @@ impl Packer {
 
     pub fn is_worth_sending(&self) -> bool {
         self.events >= EVENTS_EACH * self.seat.of
+            || self.batches >= BATCHES_EACH * self.seat.of
             || self.parcels.iter().map(|(bytes, ..)| bytes.len()).sum::<usize>() >= ENOUGH_BYTES
     }
 
     /// The parcels that have anything in them. A pause goes to every other process.
     pub fn seal(&mut self, pause: Option<Pause>) -> Vec<Addressed<Parcel>> {
-        self.events = 0;
+        (self.events, self.batches) = (0, 0);
         let from = self.seat.index;
         let others = self.parcels.iter_mut().enumerate().filter(|(to, _)| *to != from);
         let filled = others.filter(|(_, (bytes, ..))| !bytes.is_empty() || pause.is_some());
@@ -106,16 +109,43 @@ impl Packer {
     }
 }
 
-pub(super) fn unpack(mut bytes: &[u8], placement: &Placement) -> Result<Vec<Entry>> {
-    let (mut entries, mut time, mut rank) =
-        (Vec::with_capacity(bytes.len() / 64), Time::default(), 0_u64);
-    while !bytes.is_empty() {
-        let (((later, further, open_name), portion), rest): ((Label, Portion), _) =
-            postcard::take_from_bytes(bytes)?;
-        (bytes, time, rank) =
-            (rest, Time(time.0.wrapping_add_unsigned(later)), rank.wrapping_add_signed(further));
-        let item = Read { prepared: placement.receive(time, portion), mark: 0 };
-        entries.push(Entry { rank, open_name, item });
+/// Reads a parcel's entries, each only when its turn comes.
+#[derive(Default)]
+pub(super) struct Unpacker {
+    bytes: Vec<u8>,
+    /// Where the next label is.
+    rest: usize,
+    /// The last label's time and rank.
+    last: (Time, u64),
+    /// The open name and the portion that go with it, until they are taken.
+    head: Option<(u64, Range<usize>)>,
+}
+
+impl Unpacker {
+    pub fn new(parcel: Parcel) -> Self {
+        Self { bytes: parcel.entries.into_vec(), ..Self::default() }
     }
-    Ok(entries)
+
+    /// The place of the next entry.
+    #[inline]
+    pub fn peek(&mut self) -> Result<Option<Place>> {
+        if self.head.is_none() && self.rest < self.bytes.len() {
+            let (((later, further, open_name), portion), rest): ((Label, &Bytes), _) =
+                postcard::take_from_bytes(&self.bytes[self.rest..])?;
+            let (time, rank) = self.last;
+            self.last =
+                (Time(time.0.wrapping_add_unsigned(later)), rank.wrapping_add_signed(further));
+            self.rest = self.bytes.len() - rest.len();
+            self.head = Some((open_name, self.rest - portion.len()..self.rest));
+        }
+        Ok(self.head.is_some().then(|| Place::new(self.last.0, self.last.1)))
+    }
+
+    /// The entry that [`Self::peek`] has found.
+    #[inline]
+    pub fn take(&mut self, placement: &Placement) -> Result<Option<Entry>> {
+        let Some((open_name, portion)) = self.head.take() else { return Ok(None) };
+        let prepared = placement.receive(self.last.0, &self.bytes[portion])?;
+        Ok(Some(Entry { rank: self.last.1, open_name, item: Read { prepared, mark: 0 } }))
+    }
 }

@@ -21,7 +21,8 @@ pub(super) use self::channel::{Addressed, Channel};
 use self::link::{Link, Watch};
 pub use self::members::{Members, Terms, Trust};
 use super::error::{ClusterError, Peer, Result};
-use crate::model::binary;
+use crate::engine::Halt;
+use crate::model::{Time, binary};
 use crate::order::SharedPass;
 use crate::read::source::Seat;
 
@@ -34,6 +35,8 @@ enum Letter {
     Round(ByteBuf),
     /// It has given up the run, and needs at least this pass.
     Again(SharedPass),
+    /// A limit has stopped a query there, in the pass of this number.
+    Halted(u32, Halt),
     /// It has left, with the reason if it failed.
     Leaving(Option<String>),
 }
@@ -48,7 +51,9 @@ pub struct Cluster {
     /// By sender: the rounds that it is ahead by.
     letters: Vec<VecDeque<Letter>>,
     has_left: Vec<bool>,
-    has_started_over: bool,
+    /// How many runs have been given up.
+    passes: u32,
+    halts: Vec<(u32, Halt)>,
 }
 
 impl Cluster {
@@ -72,7 +77,7 @@ impl Cluster {
         let mut worker = Worker::new(Config::default(), allocator, Some(Instant::now()));
         let post = Channel::new(&mut worker);
         let (letters, has_left) = (vec![VecDeque::new(); of], vec![false; of]);
-        Ok(Self { worker, members, watch, post, letters, has_left, has_started_over: false })
+        Ok(Self { worker, members, watch, post, letters, has_left, passes: 0, halts: Vec::new() })
     }
 
     /// Tells the others that this process has finished, or why it has failed, and closes the links.
@@ -91,14 +96,14 @@ impl Cluster {
 
     /// After [`ClusterError::Again`], waits until all have given up the run, and gives the next pass.
     pub fn agree_on(&mut self, mut pass: SharedPass) -> Result<SharedPass> {
-        self.has_started_over = true;
+        self.passes += 1;
         self.tell_others(&Letter::Again(pass));
         for process in self.others() {
             loop {
                 match self.letters[process].pop_front() {
                     Some(Letter::Again(theirs)) => break pass = pass.max(theirs),
                     Some(_) => {}
-                    None => self.listen(true)?,
+                    None => self.listen(None)?,
                 }
             }
         }
@@ -115,13 +120,25 @@ impl Cluster {
 
     /// Whether a run has been given up, so that its snapshots are of no use.
     pub(super) fn has_started_over(&self) -> bool {
-        self.has_started_over
+        self.passes > 0
     }
 
-    /// Lets timely work, and if it has nothing to do and `may_wait`, sleeps until the thread is woken.
-    pub(super) fn step(&mut self, may_wait: bool) -> Result<()> {
+    /// Tells the others that a limit has stopped a query here.
+    pub(super) fn announce(&mut self, halt: Halt) {
+        self.tell_others(&Letter::Halted(self.passes, halt));
+    }
+
+    /// Takes what the others have announced in this pass, up to a time.
+    pub(super) fn halts(&mut self, until: Time) -> impl Iterator<Item = Halt> {
+        let pass = self.passes;
+        let is_due = move |(of, halt): &mut (u32, Halt)| *of == pass && halt.time <= until;
+        self.halts.extract_if(.., is_due).map(|(_, halt)| halt)
+    }
+
+    /// Lets timely work. If it has nothing to do, sleeps until the thread is woken or `patience` ends.
+    pub(super) fn step(&mut self, patience: Option<Duration>) -> Result<()> {
         self.check_resolve()?;
-        self.listen(may_wait)
+        self.listen(patience)
     }
 
     /// Gives each process its value, and takes one from each. No process returns before all have called.
@@ -142,7 +159,7 @@ impl Cluster {
             while taken.len() == process {
                 match self.letters[process].pop_front_if(|it| matches!(it, Letter::Round(_))) {
                     Some(Letter::Round(bytes)) => taken.push(postcard::from_bytes(&bytes)?),
-                    _ => self.step(true)?,
+                    _ => self.step(None)?,
                 }
             }
         }
@@ -165,13 +182,14 @@ impl Cluster {
         })
     }
 
-    fn listen(&mut self, may_wait: bool) -> Result<()> {
+    fn listen(&mut self, patience: Option<Duration>) -> Result<()> {
         // Asked first, so that the step takes all that came before the end.
         let ended = self.watch.ended(|process| !self.has_left[process]);
-        self.worker.step_or_park((!may_wait || ended.is_some()).then_some(Duration::ZERO));
+        self.worker.step_or_park(if ended.is_some() { Some(Duration::ZERO) } else { patience });
         for (process, letter) in self.post.receive().0 {
             let has_left = self.has_left.get_mut(process).ok_or(ClusterError::Garbled)?;
             match letter {
+                Letter::Halted(pass, halt) => self.halts.push((pass, halt)),
                 Letter::Leaving(None) => *has_left = true,
                 Letter::Leaving(Some(reason)) => {
                     return Err(ClusterError::Stopped { peer: self.members.peer(process), reason });

@@ -115,16 +115,21 @@ impl Engine {
 
 /// Where a query's state is when several processes share the work.
 fn place(query: &Query, analysis: &Analysis<'_>) -> String {
-    match &query.operator {
-        _ if query.reads_archive() => "cannot run, because it reads fyke:archive".into(),
-        _ if analysis.tie(query).is_some() => {
-            "on one worker, process 0, with the other queries that go event by event".into()
-        }
+    if query.reads_archive() {
+        return "cannot run, because it reads fyke:archive".into();
+    } else if analysis.tie(query).is_some() {
+        return "on one worker, process 0, with the other queries that go event by event".into();
+    }
+    let place = match &query.operator {
         Operator::Window(..) => "on one worker, as all windows are".into(),
         Operator::Pattern(program, _) => match &program.variables[..program.routing] {
             [] => "on one worker, because it has no key".into(),
             key => format!("on all workers, by {}", list(key)),
         },
+    };
+    match analysis.changes_enrichment(&[[None, None, None]]) {
+        true => place + "; with --archive on process 0, because updates change what is inferred",
+        false => place,
     }
 }
 

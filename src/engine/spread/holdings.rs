@@ -44,7 +44,8 @@ impl Holdings {
     /// What goes to each process. The counts go to the first.
     pub fn deal(self, placement: &Placement) -> Vec<Self> {
         let bare = |held: &Held| {
-            let state = State { position: held.state.position, ..State::new(0) };
+            let State { position, ref stop, .. } = held.state;
+            let state = State { position, stop: stop.clone(), ..State::new(0) };
             Held { state, reached: Vec::new(), groups: Vec::new() }
         };
         let hand = |_| Self {
@@ -115,10 +116,11 @@ impl Engine {
             // The next event must come after all that any of the groups has seen.
             query.state.position = query.state.position.max(state.position);
             query.state.results += state.results;
-            query.state.stop = query.state.stop.take().or(state.stop);
+            let stop = query.state.stop.take().or(state.stop);
+            query.stop_if(stop.map_or(Ok(()), Err));
             query.state.fitted.iter_mut().zip(state.fitted).for_each(|(sum, more)| *sum += more);
             query.reader.progress.iter().zip(reached).for_each(|(ours, theirs)| ours.reach(theirs));
-            for (group, bytes) in groups {
+            for (group, bytes) in groups.into_iter().filter(|_| query.state.stop.is_none()) {
                 let loaded = match &mut query.operator {
                     Operator::Pattern(_, matcher) => matcher.load_group(group, &bytes),
                     windows => windows.load(&bytes).ok(),

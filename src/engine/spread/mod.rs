@@ -4,19 +4,19 @@
 //! that it holds. It numbers the events that it is given by itself: a run compares positions only
 //! within its group, where their order is the stream's.
 
+mod halt;
 mod holdings;
+mod portion;
 
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
-
+pub(crate) use self::halt::Halt;
 pub(crate) use self::holdings::Holdings;
+pub(crate) use self::portion::Portion;
 use super::operator::Operator;
-use super::{Engine, Keep, Notice, Prepared, Preparer};
-use crate::model::{Event, Time};
+use super::{Engine, Keep, Prepared, Preparer};
+use crate::model::Time;
 use crate::read::source::Seat;
 use crate::results::{Match, Moment, Phase};
-use crate::steps::{Arrival, Arrivals};
+use crate::steps::Arrivals;
 
 /// The process that runs the queries that take events in turn, and so has the knowledge's updates.
 const FIRST: usize = 0;
@@ -32,58 +32,7 @@ pub(crate) struct Placement {
     generation: u32,
 }
 
-/// What one process needs of an event that another has read.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Portion {
-    arrivals: Arrivals,
-    whole: Option<Box<Whole>>,
-}
-
-/// The event itself, which travels once however many arrivals hold it.
-#[derive(Default, Serialize, Deserialize)]
-struct Whole {
-    event: Option<Arc<Event>>,
-    /// The indexes of the arrivals that hold it.
-    holders: Vec<u32>,
-    notices: Option<Box<[Notice]>>,
-}
-
-impl Portion {
-    #[inline]
-    fn add(&mut self, mut arrival: Arrival) {
-        if let Some(event) = arrival.event.take() {
-            let whole = self.whole.get_or_insert_default();
-            whole.event = Some(event);
-            whole.holders.push(self.arrivals.len() as u32);
-        }
-        self.arrivals.push(arrival);
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.arrivals.is_empty() && self.whole.is_none()
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.arrivals.clear();
-        self.whole = None;
-    }
-}
-
 impl Placement {
-    /// Makes of a portion what the engine takes.
-    #[inline]
-    pub fn receive(&self, end: Time, Portion { mut arrivals, whole }: Portion) -> Prepared {
-        let Whole { event, holders, notices } = whole.map(|whole| *whole).unwrap_or_default();
-        for holder in holders {
-            arrivals.get_mut(holder as usize).into_iter().for_each(|it| it.event = event.clone());
-        }
-        // Otherwise the process that read it keeps it.
-        let event = event.filter(|_| self.defers && self.seat.index == FIRST);
-        Prepared { end, generation: self.generation, arrivals, event, notices }
-    }
-
     /// Whether the engine has anything to do with what is left of an event.
     #[inline]
     pub fn is_of_use(&self, prepared: &Prepared) -> bool {
@@ -101,6 +50,15 @@ impl Placement {
 }
 
 impl Engine {
+    /// Makes enough key groups for so many processes. It must have had no event.
+    pub(crate) fn regroup(&mut self, processes: usize) {
+        for query in &mut self.queries {
+            if let Operator::Pattern(_, matcher) = &mut query.operator {
+                matcher.regroup(processes);
+            }
+        }
+    }
+
     /// Key groups go round the processes, each query's from where the last one's stopped.
     pub(crate) fn placement(&mut self, seat: Seat) -> Placement {
         let network = self.network();
@@ -121,50 +79,6 @@ impl Engine {
             defers: network.preparer.defers,
             keeps_all: self.keep == Keep::All,
             generation: self.generation,
-        }
-    }
-
-    /// Moves what other processes need of an event into their portions, which must be empty, and
-    /// calls `concerns` at least once with each of those processes.
-    #[inline]
-    pub(crate) fn divide(
-        &self,
-        placement: &Placement,
-        prepared: &mut Prepared,
-        portions: &mut [Portion],
-        mut concerns: impl FnMut(usize),
-    ) {
-        let own = placement.seat.index;
-        let holders = |arrival: &Arrival| {
-            let all = &placement.holders[arrival.query as usize];
-            match &self.queries[arrival.query as usize].operator {
-                Operator::Pattern(_, matcher) => &all[matcher.groups_of(arrival)],
-                Operator::Window(..) => &all[..],
-            }
-        };
-        if prepared.arrivals.iter().any(|arrival| holders(arrival) != [own]) {
-            for mut arrival in std::mem::take(&mut prepared.arrivals) {
-                let mut give = |process: usize, arrival| match process == own {
-                    true => prepared.arrivals.push(arrival),
-                    false => {
-                        portions[process].add(arrival);
-                        concerns(process);
-                    }
-                };
-                let Some((&first, others)) = holders(&arrival).split_first() else { continue };
-                for &process in others.iter().take(placement.seat.of - 1) {
-                    if process != first {
-                        give(process, arrival.clone());
-                        arrival.fits.iter_mut().for_each(|fit| fit.is_first = false);
-                    }
-                }
-                give(first, arrival);
-            }
-        }
-        if placement.defers && own != FIRST && prepared.event.is_some() {
-            let whole = portions[FIRST].whole.get_or_insert_default();
-            (whole.event, whole.notices) = (prepared.event.take(), prepared.notices.take());
-            concerns(FIRST);
         }
     }
 

@@ -84,6 +84,9 @@ impl<T: Timed + Send + 'static> Feed<Placed<T>> {
             documents_before += source.origins.len() as u64;
             if source.is_pipe() {
                 let delay = (!sources.sorted).then_some(sources.max_delay);
+                // Each process has a pipe of its own, and two that begin alike share no blank node.
+                let position = source.position + seat.index * source.peers;
+                let source = Source { position, ..source };
                 lanes.push(live::lane(&source, delay, ranked(seat.index as u64)));
             } else if is_provisional && pass == SharedPass::Sorting {
                 lanes.push(lanes::sorted(&source, deal, Arc::clone(&prepare)));

@@ -42,6 +42,12 @@ pub(crate) struct Chunk {
     pub(crate) ending: Ending,
 }
 
+impl Chunk {
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
 /// What is known to come after a chunk.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {

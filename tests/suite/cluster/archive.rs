@@ -5,7 +5,15 @@ use std::fs;
 use super::{PREFIXES, Site, readings, sorted_lines, words};
 
 /// One of each way in which a query is placed, beside `rises.fyke`.
-const QUERIES: [(&str, &str); 5] = [
+const QUERIES: [(&str, &str); 7] = [
+    (
+        "feeder",
+        "REGISTER :feeder AS CONSTRUCT { [] :hot ?k } WHERE { SEQ(A) DEFINE A { [] :value 22 ; :key ?k } }",
+    ),
+    (
+        "fed",
+        "SELECT ?b FROM STREAM :feeder WITHIN 2 SECONDS WHERE { SEQ(A, B) DEFINE A { [] :hot ?a } DEFINE B { [] :hot ?b } }",
+    ),
     (
         "by-value",
         "SELECT ?v WITHIN 1 SECOND WHERE { SEQ(A, !N, B) DEFINE A { [] :value ?v } DEFINE N { [] :key 3 ; :value 3 } DEFINE B { [] :value ?v } }",

@@ -103,3 +103,17 @@ fn when_one_is_killed_the_rest_say_which() {
         assert!(ended.stdout.lines().all(|line| line.starts_with('{')), "{}", ended.stdout);
     }
 }
+
+#[test]
+fn a_query_that_passes_a_limit_in_one_process_stops_in_all() {
+    let site = Site::new();
+    site.write("piles.fyke", format!("{PREFIXES} SELECT ?v WITHIN 1 HOUR WHERE {{ SEQ(A, B) DEFINE A {{ [] :value ?v }} DEFINE B {{ [] :value 99 }} }}"));
+    let mut processes =
+        site.start_run(2, &words("piles.fyke -i - --input-format nquads --sorted --max-runs 20"));
+    processes.iter_mut().for_each(|process| process.feed(&readings(0..200)));
+    // With no query left they end, though their pipes are open.
+    let _pipes = Vec::from_iter(processes.iter_mut().map(|it| it.child.stdin.take()));
+    let ended = wait(processes);
+    ended[0].assert_fails_with("more than 20 open runs");
+    ended[1].assert_fails_with("a query was stopped");
+}

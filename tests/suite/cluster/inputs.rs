@@ -139,3 +139,39 @@ fn each_process_reads_its_own_pipe_and_prints_as_it_goes() {
     let printed: String = wait(processes).into_iter().map(|it| it.stdout).collect();
     assert_eq!(sorted_lines(&printed), expected);
 }
+
+#[test]
+fn pipes_that_begin_alike_share_no_blank_node() {
+    let site = Site::new();
+    site.write(
+        "each.fyke",
+        format!("{PREFIXES} SELECT ?o WHERE {{ SEQ(A) DEFINE A {{ ?o :value ?v }} }}"),
+    );
+    let mut processes =
+        site.start_run(2, &words("each.fyke -i - --input-format nquads --format jsonl"));
+    processes.iter_mut().for_each(|process| process.feed(&readings(0..1)));
+    let printed = sorted_lines(&String::from_iter(wait(processes).into_iter().map(|it| it.stdout)));
+    assert!(printed.len() == 2 && printed[0] != printed[1], "{printed:?}");
+}
+
+#[test]
+fn each_query_sees_an_event_under_its_own_aliases() {
+    let site = Site::new();
+    let same = "<urn:x:a> <http://www.w3.org/2002/07/owl#sameAs>";
+    let aliased = |n| {
+        readings([n])
+            + &format!(
+                "{same} <urn:x:b> <urn:x:e{n}> .\n{same} <urn:x:c> <urn:x:e{n}> .\n<urn:x:a> <urn:x:is> <urn:x:on> <urn:x:e{n}> .\n"
+            )
+    };
+    site.write("in.nq", String::from_iter((0..60).map(aliased)));
+    for name in ["b", "c"] {
+        // The guard reads the graph.
+        let query = format!(
+            "{PREFIXES} SELECT ?x WITHIN 1 SECOND PARTITION BY ?k {{ ?s :key ?k }} WHERE {{ SEQ(A, B) DEFINE A {{ [] :value ?x }}
+             DEFINE B {{ [] :value ?y FILTER EXISTS {{ :{name} :is :on FILTER(?x >= 0) }} }} }}"
+        );
+        site.write(&format!("aliases/{name}.fyke"), query);
+    }
+    assert!(site.compare(&[2], &words("aliases --input in.nq")).0.len() > 50);
+}

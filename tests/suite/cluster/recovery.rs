@@ -50,19 +50,11 @@ fn pipes_go_on_from_their_snapshot_at_any_size() {
     };
     wait(start(0, 600, "whole"));
 
-    for (size, count) in [(2, 150), (4, 390)] {
-        let before = site.archived_until("parts");
-        let mut processes = start(size, count, "parts --snapshot-interval 0s");
-        // A pause is proposed only with new events.
-        let mut next = count;
-        until(|| {
-            if next < count + 120 {
-                processes[next as usize / 3 % size].feed(&named_readings(next..next + 3));
-                next += 3;
-            }
-            std::thread::sleep(std::time::Duration::from_millis(next - count));
-            site.archived_until("parts") > before
-        });
+    // Five processes have more key groups than a run of two would begin with.
+    for (size, count) in [(5, 180), (2, 390)] {
+        let processes = start(size, count, "parts --snapshot-interval 500ms");
+        // The pipes are silent now, and what they gave must still get to the archive.
+        until(|| site.archived_until("parts") == count as i64 / 30 - 1);
         kill(processes);
     }
     let ended = wait(start(3, 600, "parts"));
@@ -95,7 +87,7 @@ fn files_go_on_from_their_snapshot_and_all_results_are_printed() {
     interrupt(&site, &format!("{options} parts"));
 
     site.fyke("archive backup parts copy");
-    let (printed, said) = site.complete(2, &format!("{options} parts"));
+    let (printed, said) = site.complete(5, &format!("{options} parts"));
     assert!(said.contains("resuming a stopped run"), "{said}");
     assert!(printed == expected);
     site.assert_same_contents("parts", &site.contents("whole"));
