@@ -1,13 +1,12 @@
 //! Files the open runs by key, by the steps they wait for, and by the values that those steps must
 //! equal or exceed, so that an event finds the runs it can change without a scan.
-//!
-//! A bucket is a pairing heap by [rank](crate::rewrite::Rank), linked through its runs. Where all
-//! ranks are equal, each run has one child, and the heap is a plain list.
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
+use std::hash::BuildHasher;
+
+use hashbrown::DefaultHashBuilder;
 use serde::{Deserialize, Serialize};
 
+use super::heap::{self, Filing};
 use super::runs::{RunId, Runs};
 use super::trail::Id;
 use crate::model::{Number, Term, mix};
@@ -45,35 +44,37 @@ pub(super) fn of_values<'a>(
     })
 }
 
-/// An open run's place in its bucket.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[repr(Rust, packed(4))]
-pub(super) struct Filing {
-    bucket: Bucket,
-    rank: f64,
-    /// The sibling before it, or for a first child its parent.
-    previous: Id,
-    next: Id,
-    child: Id,
-}
-
-impl Filing {
-    pub const NOWHERE: Self =
-        Self { bucket: 0, rank: 0., previous: Id::NONE, next: Id::NONE, child: Id::NONE };
-}
-
-#[derive(Default, Serialize, Deserialize)]
+/// The roots of the heaps, in a hash table that is chained through the runs too. At four bytes a
+/// slot, it stays in the cache.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Buckets {
-    roots: HashMap<Bucket, Id>,
+    /// None, or a power of two.
+    slots: Vec<Id>,
+    /// Random and odd, so that no input can aim at one slot.
+    multiplier: u64,
+    runs: usize,
+}
+
+const SLOTS_PER_RUN: usize = 2;
+
+impl Default for Buckets {
+    fn default() -> Self {
+        Self {
+            slots: Vec::new(),
+            multiplier: DefaultHashBuilder::default().hash_one(0) | 1,
+            runs: 0,
+        }
+    }
 }
 
 impl Buckets {
-    /// A table is about half full.
-    pub const BYTES_EACH: usize = 2 * size_of::<(Bucket, Id)>();
+    /// Halfway between two doublings.
+    pub const BYTES_EACH: usize = SLOTS_PER_RUN * size_of::<Id>() * 3 / 2;
 
+    /// How many runs are open.
     #[inline]
     pub fn len(&self) -> usize {
-        self.roots.len()
+        self.runs
     }
 
     /// Adds to `found` the runs of a bucket whose rank is within `reach`, or at least `most` of them.
@@ -86,21 +87,16 @@ impl Buckets {
         most: usize,
         found: &mut Vec<RunId>,
     ) {
-        let (mut sibling, mut parent) = (self.roots.get(&bucket).copied(), found.len());
-        while let Some(first) = sibling.filter(|_| found.len() < most) {
-            let siblings = std::iter::successors(first.get(), |&id| runs[id].filing.next.get());
-            siblings.filter(|&id| { runs[id].filing.rank } <= reach).for_each(|id| found.push(id));
-            sibling = found.get(parent).map(|&id| runs[id].filing.child);
-            parent += 1;
+        if let Some(root) = self.root(runs, bucket) {
+            heap::gather(runs, root, reach, most, found);
         }
     }
 
-    /// Every run that is filed here, oldest place first.
+    /// Every run that is filed here, in the order of their places.
     pub fn all(&self, runs: &Runs) -> Vec<RunId> {
         let mut found = Vec::new();
-        for &bucket in self.roots.keys() {
-            self.find(runs, bucket, f64::INFINITY, usize::MAX, &mut found);
-        }
+        self.roots(runs)
+            .for_each(|root| heap::gather(runs, root, f64::INFINITY, usize::MAX, &mut found));
         found.sort_unstable();
         found
     }
@@ -115,87 +111,83 @@ impl Buckets {
         self.close(runs, id);
         let run = &mut runs[id];
         (run.is_open, run.filing) = (true, Filing { bucket, rank, ..Filing::NOWHERE });
-        match self.roots.entry(bucket) {
-            Entry::Occupied(mut root) => *root.get_mut() = meld(runs, Id::new(id), *root.get()),
-            Entry::Vacant(root) => _ = root.insert(Id::new(id)),
-        }
+        self.count(runs, 1);
+        self.add(runs, id);
     }
 
     /// Takes a run out of its bucket, if it is open.
     #[inline]
     pub fn close(&mut self, runs: &mut Runs, id: RunId) {
-        if !std::mem::take(&mut runs[id].is_open) {
-            return;
-        }
-        let Filing { bucket, previous, next, child, .. } = runs[id].filing;
-        // Its children rank no lower than it does, so as one heap they can take its place.
-        let heir = match meld_siblings(runs, child).get() {
-            Some(heir) => link(runs, Id::new(heir), next),
-            None => next,
-        };
-        if let Some(heir) = heir.get() {
-            runs[heir].filing.previous = previous;
-        }
-        match previous.get().map(|previous| &mut runs[previous].filing) {
-            Some(parent) if parent.child == Id::new(id) => parent.child = heir,
-            Some(sibling) => sibling.next = heir,
-            None if heir == Id::NONE => _ = self.roots.remove(&bucket),
-            None => _ = self.roots.insert(bucket, heir),
+        if std::mem::take(&mut runs[id].is_open) {
+            self.runs -= 1;
+            // Its children rank no lower than it does, so as one heap they can take its place.
+            let place = runs[id].filing;
+            let heir = heap::meld_siblings(runs, place.child);
+            self.replace(runs, (id, place), heir);
         }
     }
 
     /// Moves here the runs that are filed elsewhere.
     pub fn absorb(&mut self, runs: &mut Runs, other: Self) {
-        for (bucket, root) in other.roots {
-            let own = self.roots.entry(bucket).or_insert(Id::NONE);
-            *own = meld(runs, root, *own);
+        self.count(runs, other.runs);
+        Vec::from_iter(other.roots(runs)).into_iter().for_each(|root| self.add(runs, root));
+    }
+
+    #[inline(always)]
+    fn slot(&self, bucket: Bucket) -> usize {
+        let spread = bucket.wrapping_mul(self.multiplier);
+        spread.unbounded_shr(u64::BITS - self.slots.len().trailing_zeros()) as usize
+    }
+
+    #[inline(always)]
+    fn root(&self, runs: &Runs, bucket: Bucket) -> Option<RunId> {
+        let first = *self.slots.get(self.slot(bucket))?;
+        heap::siblings(runs, first).find(|&root| { runs[root].filing.bucket } == bucket)
+    }
+
+    fn roots(&self, runs: &Runs) -> impl Iterator<Item = RunId> {
+        self.slots.iter().flat_map(|&first| heap::siblings(runs, first))
+    }
+
+    /// Makes room for so many more runs.
+    #[inline]
+    fn count(&mut self, runs: &mut Runs, more: usize) {
+        self.runs += more;
+        if self.slots.len() < self.runs * SLOTS_PER_RUN {
+            let roots = Vec::from_iter(self.roots(runs));
+            self.slots = vec![Id::NONE; (self.runs * SLOTS_PER_RUN).next_power_of_two()];
+            roots.into_iter().for_each(|root| self.add(runs, root));
         }
     }
-}
 
-/// Makes `next` the sibling after `first`, and gives `first`.
-#[inline]
-fn link(runs: &mut Runs, first: Id, next: Id) -> Id {
-    if let Some(first) = first.get() {
-        runs[first].filing.next = next;
+    /// Adds a heap to its bucket.
+    #[inline]
+    fn add(&mut self, runs: &mut Runs, new: RunId) {
+        let bucket = runs[new].filing.bucket;
+        let Some(root) = self.root(runs, bucket) else {
+            let slot = self.slot(bucket);
+            runs[new].filing.previous = Id::NONE;
+            self.slots[slot] = heap::link(runs, Id::new(new), self.slots[slot]);
+            return;
+        };
+        let place = runs[root].filing;
+        if heap::meld(runs, Id::new(new), Id::new(root)) == Id::new(new) {
+            self.replace(runs, (root, place), Id::new(new));
+        }
     }
-    if let Some(next) = next.get() {
-        runs[next].filing.previous = first;
-    }
-    first
-}
 
-/// Makes one heap of two. Of equal ranks, `a` stays on top.
-#[inline]
-fn meld(runs: &mut Runs, a: Id, b: Id) -> Id {
-    let (Some(one), Some(other)) = (a.get(), b.get()) else { return a.min(b) };
-    let is_first = { runs[one].filing.rank } <= { runs[other].filing.rank };
-    let (top, below) = if is_first { (one, other) } else { (other, one) };
-    let first_child = link(runs, Id::new(below), runs[top].filing.child);
-    runs[below].filing.previous = Id::new(top);
-    runs[top].filing.child = first_child;
-    Id::new(top)
-}
-
-/// Melds a list of heaps in pairs, and then the pairs from the last to the first. It is these two
-/// passes that keep the cost logarithmic. The links of the result to its neighbours are stale.
-#[inline]
-fn meld_siblings(runs: &mut Runs, mut rest: Id) -> Id {
-    let after = |runs: &Runs, id: Id| id.get().map_or(Id::NONE, |id| runs[id].filing.next);
-    if after(runs, rest) == Id::NONE {
-        return rest;
+    /// Puts a heap, or nothing, in the place that a run had among its siblings.
+    #[inline]
+    fn replace(&mut self, runs: &mut Runs, (old, place): (RunId, Filing), heir: Id) {
+        let first = if heir == Id::NONE { place.next } else { heap::link(runs, heir, place.next) };
+        if let Some(first) = first.get() {
+            runs[first].filing.previous = place.previous;
+        }
+        let slot = self.slot(place.bucket);
+        match place.previous.get().map(|previous| &mut runs[previous].filing) {
+            Some(parent) if parent.child == Id::new(old) => parent.child = first,
+            Some(sibling) => sibling.next = first,
+            None => self.slots[slot] = first,
+        }
     }
-    let (mut pairs, mut all) = (Id::NONE, Id::NONE);
-    while rest != Id::NONE {
-        let (first, second) = (rest, after(runs, rest));
-        rest = after(runs, second);
-        let pair = meld(runs, first, second);
-        pairs = link(runs, pair, pairs);
-    }
-    while pairs != Id::NONE {
-        let pair = pairs;
-        pairs = after(runs, pair);
-        all = meld(runs, pair, all);
-    }
-    all
 }

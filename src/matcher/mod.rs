@@ -16,6 +16,7 @@ mod buckets;
 mod candidates;
 #[cfg(feature = "cluster")]
 mod groups;
+mod heap;
 mod negation;
 mod postponed;
 mod report;

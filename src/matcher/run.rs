@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::buckets::Filing;
+use super::heap::Filing;
 use super::trail::Id;
 use crate::model::{Term, Time};
 use crate::plan::{Accumulator, Row};

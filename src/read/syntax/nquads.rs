@@ -198,5 +198,8 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
 /// `Vec::push` would first put the triple on the stack, and stall on reading it back.
 #[inline(always)]
 fn push(triples: &mut Vec<Triple>, subject: Term, predicate: Term, object: Term) {
-    triples.extend(std::iter::once_with(|| Triple { subject, predicate, object }));
+    if triples.len() == triples.capacity() {
+        triples.reserve(1);
+    }
+    triples.push(Triple { subject, predicate, object });
 }
