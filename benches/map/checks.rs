@@ -31,27 +31,27 @@ pub const CHECKS: [(&str, Goal, Measure); 12] = [
         bench.library_rate(&plain().on(LONG)) / 1e6
     }),
     ("Two threads against one, rate", AtLeast(1.7), |bench| {
-        let mut rate = |threads| bench.process(&Job { threads, ..plain().on(LONG) }).rate;
-        rate(Some(2)) / rate(Some(1))
+        let rate = |threads| bench.process(&Job { threads, ..plain().on(LONG) }).rate;
+        ratio([Some(2), Some(1)], rate)
     }),
     ("1,000 queries against 10 by equality, rate", AtLeast(0.33), |bench| thousand(bench, 0)),
     ("1,000 queries against 10 by range, rate", AtLeast(0.33), |bench| thousand(bench, 1)),
     ("1,000 queries against 10 by a threshold, rate", AtLeast(0.33), |bench| thousand(bench, 2)),
     ("Changing one of their thresholds, µs", AtMost(20.0), |_| threshold_change()),
     ("A limit of 1,000 s against 10 s, time an event", AtMost(1.5), |bench| {
-        let mut rate = |limit| bench.library_rate(&ask(rise(limit, "")).on(LONG));
-        rate("WITHIN 10 SECONDS") / rate("WITHIN 1000 SECONDS")
+        let rate = |limit| bench.library_rate(&ask(rise(limit, "")).on(LONG));
+        ratio(["WITHIN 10 SECONDS", "WITHIN 1000 SECONDS"], rate)
     }),
     ("A, B+, C with 100,000 Bs against 1,000, time an event", AtMost(2.0), |bench| {
         let job = ask(by_sensor("WITHIN 1 HOUR SKIP PAST LAST EVENT", "A, B+, C", [""; 3]));
         let episodes = |length| Workload { keys: 1, types: Types::Episodes(length), ..LONG };
-        let mut rate = |length| bench.library_rate(&job.clone().on(episodes(length)));
-        rate(1000) / rate(100_000)
+        let rate = |length| bench.library_rate(&job.clone().on(episodes(length)));
+        ratio([1000, 100_000], rate)
     }),
     ("Equality with no key, 100 times the open runs, time an event", AtMost(3.0), |bench| {
-        let job = patterns::equality("WITHIN 1 HOUR");
-        let mut rate = |keys| bench.library_rate(&job.clone().on(Workload { keys, ..LONG }));
-        rate(1000) / rate(100_000)
+        let job = patterns::equality("WITHIN 1 HOUR", "?y = ?x");
+        let rate = |keys| bench.library_rate(&job.clone().on(Workload { keys, ..LONG }));
+        ratio([1000, 100_000], rate)
     }),
     ("A million open runs, bytes each beyond their values", AtMost(200.0), bytes_a_run),
     ("A process of ten events, ms", AtMost(20.0), |bench| {
@@ -60,9 +60,17 @@ pub const CHECKS: [(&str, Goal, Measure); 12] = [
     ("TriG against oxttl parsing on all cores, rate", AtLeast(0.85), against_oxttl),
 ];
 
+/// The best rate for one setting over the best for another. They take turns, since a machine's
+/// speed drifts.
+fn ratio<T: Copy>(settings: [T; 2], mut rate: impl FnMut(T) -> f64) -> f64 {
+    let rounds = [(); 3].map(|()| settings.map(&mut rate));
+    let best = |which: usize| rounds.iter().map(|rates| rates[which]).fold(0.0, f64::max);
+    best(0) / best(1)
+}
+
 fn thousand(bench: &mut Bench, kind: usize) -> f64 {
-    let mut rate = |count| bench.process(&many::KINDS[kind].1(count).on(LONG)).rate;
-    rate(1000) / rate(10)
+    let rate = |count| bench.process(&many::KINDS[kind].1(count).on(LONG)).rate;
+    ratio([1000, 10], rate)
 }
 
 /// From the call until the engine is ready for events, which must then see the new value.

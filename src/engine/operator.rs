@@ -147,7 +147,7 @@ impl Operator {
     /// How many runs are open, or windows hold events.
     pub fn open(&self, now: Time) -> usize {
         match self {
-            Self::Pattern(_, matcher) => matcher.open_runs(now).count(),
+            Self::Pattern(program, matcher) => matcher.open_runs(program, now).count(),
             Self::Window(_, windows) => windows.open(),
         }
     }

@@ -12,6 +12,7 @@ use crate::enrich::{Knowledge, UpdateError};
 use crate::model::binary;
 use crate::model::{Term, Triple};
 use crate::results::Moment;
+use crate::steps::{Progress, Reached};
 
 /// The first byte of a snapshot. It changes whenever the state's layout, or what the rewriter makes
 /// of a query, does.
@@ -35,6 +36,8 @@ struct Saved {
     digest: u64,
     open: usize,
     state: State,
+    /// For each sub-query.
+    reached: Vec<Reached>,
     operator: Vec<u8>,
 }
 
@@ -75,6 +78,7 @@ impl Engine {
             digest: query.shape().digest,
             open: query.operator.open(self.clock.time),
             state: query.state.clone(),
+            reached: query.reader.progress.iter().map(Progress::reached).collect(),
             operator: query.operator.save(),
         });
         let mut bytes = vec![VERSION];
@@ -118,6 +122,9 @@ impl Engine {
                 Some(saved) if saved.digest == query.shape().digest => {
                     query.operator.load(&saved.operator).map_err(|_| RestoreError::Damaged)?;
                     query.state = saved.state.clone();
+                    for (progress, reached) in query.reader.progress.iter().zip(&saved.reached) {
+                        progress.reach(reached.clone());
+                    }
                 }
                 Some(saved) => differences.push(Restored::Changed(saved.name.clone(), saved.open)),
                 None => differences.push(Restored::Added(query.name().clone())),

@@ -120,7 +120,7 @@ impl Query {
         match &self.operator {
             Operator::Pattern(program, matcher) => {
                 let awaited = matcher
-                    .open_runs(now)
+                    .open_runs(program, now)
                     .flat_map(|(state, _)| program.automaton.awaited(state).iter());
                 awaited.for_each(|step| summary.steps[step].awaited += 1);
                 let tally = matcher.tally();
@@ -150,7 +150,7 @@ impl Query {
         else {
             return None;
         };
-        Some(matcher.open_runs(now).map(move |(state, values)| {
+        Some(matcher.open_runs(program, now).map(move |(state, values)| {
             let absent = program.automaton.states[state]
                 .accepts
                 .iter()

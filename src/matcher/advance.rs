@@ -2,10 +2,7 @@
 
 use std::cmp::Reverse;
 
-use hashbrown::HashSet;
-
 use super::buckets::{self, Bucket};
-use super::run::Head;
 use super::runs::RunId;
 use super::shard::{Alarm, Shard};
 use super::trail::{Id, Link};
@@ -13,10 +10,8 @@ use super::ways::{Way, Ways};
 use super::{Context, Stop};
 use crate::language::syntax::Strategy;
 use crate::limits::Usage;
-use crate::model::binary;
-use crate::model::{Term, Time, mix};
-use crate::plan::{Dataset, MORE, Source};
-use crate::rewrite::{Activation, Postponing, Program, Within};
+use crate::model::{Term, Time};
+use crate::rewrite::{Postponing, Program};
 use crate::steps::Arrival;
 
 /// Buffers that a shard uses again for each event.
@@ -28,7 +23,7 @@ pub(super) struct Scratch {
     /// Each with the event's reach in it.
     buckets: Vec<(Bucket, f64)>,
     pub found: Vec<RunId>,
-    ways: Ways,
+    pub ways: Ways,
     /// Grown runs that may have become equal to one another.
     pub twins: Vec<RunId>,
 }
@@ -110,17 +105,20 @@ impl Shard {
                 // Until the guard has refused a run there is nothing to save, and the message for a
                 // query without matches needs that one.
                 let has_refused = || self.tally.steps[usize::from(fit.step)].refused.is_some();
-                let reach = lookup.reach.filter(|_| has_refused()).map_or(f64::INFINITY, |reach| {
-                    arrival
-                        .solutions(fit)
-                        .map(|row| reach.of(row))
-                        .fold(f64::NEG_INFINITY, f64::max)
-                });
+                let reach = lookup.reach.as_ref().filter(|_| has_refused()).map_or(
+                    f64::INFINITY,
+                    |reach| {
+                        arrival
+                            .solutions(fit)
+                            .map(|row| reach.of(row))
+                            .fold(f64::NEG_INFINITY, f64::max)
+                    },
+                );
                 buckets.push((buckets::general(lookup.class, route), reach));
-                for solution in arrival.solutions(fit).filter(|_| !lookup.columns.is_empty()) {
-                    let (id, values) =
-                        (lookup.class, lookup.columns.iter().map(|&at| &solution[at]));
-                    let Some(bucket) = buckets::of_values(id, &program.classes[id], route, values)
+                for solution in arrival.solutions(fit).filter(|_| !lookup.sides.is_empty()) {
+                    let class = &program.classes[lookup.class];
+                    let Some(bucket) =
+                        buckets::of_sides(lookup.class, class, route, &lookup.sides, solution)
                     else {
                         *found = self.buckets.all(&self.runs);
                         return found.retain(|&id| self.runs[id].route == route);
@@ -169,7 +167,12 @@ impl Shard {
 
     /// Grows a run by each way found for it. Unless it `stays`, it takes the last way itself, or ends.
     #[inline]
-    fn grow_all(&mut self, current: &Current<'_>, id: RunId, stays: bool) -> Result<(), Stop> {
+    pub(super) fn grow_all(
+        &mut self,
+        current: &Current<'_>,
+        id: RunId,
+        stays: bool,
+    ) -> Result<(), Stop> {
         while let Some(way) = self.scratch.ways.pop() {
             let is_last = !stays && self.scratch.ways.is_empty();
             let grower = if is_last { id } else { self.fork(id) };
@@ -182,45 +185,6 @@ impl Shard {
             self.end(id);
         }
         Ok(())
-    }
-
-    #[inline]
-    fn start(&mut self, current: &Current<'_>) -> Result<(), Stop> {
-        if !current.fits_a_first_step() {
-            return Ok(());
-        }
-        let program = current.context.program;
-        let Some(activation) = &program.activation else { return self.start_with(current, None) };
-        let seeds = activate(current, activation);
-        self.tally.inactive += u64::from(seeds.is_empty());
-        let has_twins = seeds.len() > 1;
-        seeds.into_iter().try_for_each(|seed| match program.within {
-            Within::Parameter(slot)
-                if seed[slot].as_ref().and_then(Term::as_duration).is_none() =>
-            {
-                Err(Stop::NotADuration(seed[slot].clone()))
-            }
-            _ => self.start_with(current, Some((&seed, has_twins))),
-        })
-    }
-
-    /// A seed is the values that `ACTIVE WHEN` gave, and whether it gave others too.
-    #[inline]
-    fn start_with(
-        &mut self,
-        current: &Current<'_>,
-        seed: Option<(&[Option<Term>], bool)>,
-    ) -> Result<(), Stop> {
-        let Current { context, position, route, arrival } = *current;
-        let id = self.runs.add(Head::new(route, position), &context.program.returns);
-        let run = self.runs.get_mut(id);
-        if let Some((values, has_twins)) = seed {
-            run.values.clone_from_slice(values);
-            run.head.has_twins = has_twins;
-        }
-        let Scratch { ways, row, .. } = &mut self.scratch;
-        ways.find(context, run.shared(), arrival, row, &mut self.tally);
-        self.grow_all(current, id, false)
     }
 
     fn grow(&mut self, current: &Current<'_>, id: RunId, way: &Way) -> Result<(), Stop> {
@@ -256,81 +220,27 @@ impl Shard {
         self.settle(context, id, has_alarm)
     }
 
-    #[inline]
-    fn settle_twins(&mut self, context: &Context<'_>) -> Result<(), Stop> {
-        if self.scratch.twins.is_empty() { Ok(()) } else { self.keep_distinct(context) }
-    }
-
-    /// Keeps one of each set of equal runs, or their number would double with every event.
-    fn keep_distinct(&mut self, context: &Context<'_>) -> Result<(), Stop> {
-        let (mut seen, moves) = (HashSet::new(), &context.program.automaton.moves);
-        for id in std::mem::take(&mut self.scratch.twins) {
-            if self.is_match(context, id)? {
-                let held = self.runs[id].held.take();
-                self.supersede(held);
-            }
-            let run = self.runs.get(id);
-            let trail = self.trails.backwards(run.trail).fold(0, |state, link| {
-                let taken = &moves[link.by_move as usize];
-                let how = if taken.negations.is_empty() {
-                    taken.step as u64
-                } else {
-                    !u64::from(link.by_move)
-                };
-                mix(mix(state, link.position), how)
-            });
-            let whole = binary::encode(&(run.state, run.held, trail, run.values, run.returns));
-            match seen.insert(whole) {
-                true => self.settle(context, id, false)?,
-                false => self.end(id),
-            }
-        }
-        Ok(())
-    }
-
     /// Files a run that has just grown. `has_alarm` says that its deadline is already set.
     #[inline]
-    fn settle(&mut self, context: &Context<'_>, id: RunId, has_alarm: bool) -> Result<(), Stop> {
+    pub(super) fn settle(
+        &mut self,
+        context: &Context<'_>,
+        id: RunId,
+        has_alarm: bool,
+    ) -> Result<(), Stop> {
         if !self.conclude(context, id)? {
             return Ok(());
         }
         let (program, run) = (context.program, self.runs.get(id));
         let number = program.class_of[run.state as usize];
         let class = &program.classes[number];
-        let values = class.equalities.iter().map(|equality| &run.values[equality.slot]);
-        let bucket = buckets::of_values(number, class, run.route, values)
+        let bucket = buckets::of_run(number, class, run.route, run.values)
             .unwrap_or(buckets::general(number, run.route));
         if run.held != Id::NONE && !has_alarm {
             self.alarms.push(Reverse((run.deadline, Alarm::Run(id as u32))));
         }
-        let rank = class.rank.map_or(0., |rank| rank.of(run.values));
+        let rank = class.rank.as_ref().map_or(0., |rank| rank.of(run.values));
         self.buckets.file(&mut self.runs, id, bucket, rank);
         Ok(())
     }
-}
-
-/// The values of a run for each solution of `ACTIVE WHEN`, which is asked with the event's key.
-fn activate(
-    &Current { context, arrival, .. }: &Current<'_>,
-    activation: &Activation,
-) -> indexmap::IndexSet<Vec<Option<Term>>> {
-    let (graphs, routing) = ([Source::Graph(context.knowledge); 2], context.program.routing);
-    let dataset = Dataset::new(&graphs, arrival.interval.end);
-    let (mut row, mut keys, mut seeds) =
-        (activation.plan.row(), HashSet::new(), indexmap::IndexSet::new());
-    let solutions = arrival.fits.iter().flat_map(|&fit| arrival.solutions(fit));
-    for key in solutions.map(|solution| &solution[..routing]).filter(|&key| keys.insert(key)) {
-        row[..routing].clone_from_slice(key);
-        let _ = activation.plan.run(&dataset, &mut row, |row| {
-            let mut seed = key.to_vec();
-            seed.resize(context.program.variables.len(), None);
-            activation
-                .parameters
-                .iter()
-                .for_each(|&(from, slot)| seed[slot].clone_from(&row[from]));
-            seeds.insert(seed);
-            MORE
-        });
-    }
-    seeds
 }

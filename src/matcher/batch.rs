@@ -122,8 +122,7 @@ impl Batch<'_> {
         shard
             .take(self.context, self.base + u64::from(index), arrival, elsewhere)
             .map_err(|stop| (due, stop))?;
-        self.report(shard, due, results);
-        Ok(())
+        self.report(shard, due, results)
     }
 
     #[inline]
@@ -137,18 +136,24 @@ impl Batch<'_> {
             && alarm <= until
         {
             shard.ring(self.context, alarm.time).map_err(|stop| (alarm.into(), stop))?;
-            self.report(shard, alarm.into(), results);
+            self.report(shard, alarm.into(), results)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn report(&self, shard: &mut Shard, due: Due, results: &mut Results) {
+    fn report(
+        &self,
+        shard: &mut Shard,
+        due: Due,
+        results: &mut Results,
+    ) -> Result<(), (Due, Stop)> {
         while shard.sort_due(self.context) {
             if let Some(found) = shard.report(self.context) {
                 results.push((due, found));
             }
         }
+        shard.postponed.stop.take().map_or(Ok(()), |stop| Err((due, stop)))
     }
 }
 

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::heap::{self, Filing};
 use super::runs::{RunId, Runs};
 use super::trail::Id;
-use crate::model::{Number, Term, mix};
-use crate::rewrite::Class;
+use crate::model::mix;
+use crate::plan::Row;
+use crate::rewrite::{Class, Side};
 
 /// A hash that names a bucket. Unrelated runs may share one, so a run found there is still tested.
 pub(super) type Bucket = u64;
@@ -21,27 +22,26 @@ pub(super) fn general(class: usize, route: u64) -> Bucket {
     route.wrapping_add(class as u64)
 }
 
-/// The bucket for some values, one for each equality of the class. `None` if one is unbound, or
-/// could equal a value with another hash.
+/// The bucket for the sides in a row, one for each equality of the class. `None` if one is unknown,
+/// or could equal a value with another hash.
 #[inline]
-pub(super) fn of_values<'a>(
+pub(super) fn of_sides<'a>(
     id: usize,
     class: &Class,
     route: u64,
-    values: impl Iterator<Item = &'a Option<Term>>,
+    sides: impl IntoIterator<Item = &'a Side>,
+    row: &Row,
 ) -> Option<Bucket> {
-    class.equalities.iter().zip(values).try_fold(general(id, route), |state, (equality, value)| {
-        let value = value.as_ref()?;
-        let digest = match value.as_number() {
-            _ if !equality.by_value || value.is_resource() || value.as_string().is_some() => {
-                value.digest()
-            }
-            None | Some(Number::Float(_)) => return None,
-            // Adding zero turns -0 into 0, which it equals.
-            Some(number) => (number.to_f64() + 0.).to_bits(),
-        };
-        Some(mix(state, digest))
+    class.equalities.iter().zip(sides).try_fold(general(id, route), |state, (equality, side)| {
+        let value = side.of(row)?;
+        Some(mix(state, if equality.by_value { value.digest_of_value()? } else { value.digest() }))
     })
+}
+
+/// The bucket for a run's values.
+#[inline]
+pub(super) fn of_run(id: usize, class: &Class, route: u64, values: &Row) -> Option<Bucket> {
+    of_sides(id, class, route, class.equalities.iter().map(|equality| &equality.side), values)
 }
 
 /// The roots of the heaps, in a hash table that is chained through the runs too. At four bytes a

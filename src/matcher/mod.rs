@@ -5,9 +5,10 @@
 //!
 //! - [`runs`] holds the runs, and [`buckets`] files the open ones so that an event finds those it can change;
 //! - [`ways`] finds how a run can take an event, and [`advance`] applies the strategy;
+//! - [`start`] opens new runs, and [`twins`] keeps one of those that have become equal;
 //! - [`negation`] remembers the events that may reject a match;
 //! - [`candidates`] holds the matches that may still grow or be rejected;
-//! - [`postponed`] puts off the runs that `SKIP` is likely to drop;
+//! - [`postponed`] puts off the runs of a crowded key, which may never be needed;
 //! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
 
 mod advance;
@@ -23,8 +24,10 @@ mod report;
 mod run;
 mod runs;
 mod shard;
+mod start;
 mod tally;
 mod trail;
+mod twins;
 mod ways;
 
 use rayon::prelude::*;
@@ -35,7 +38,10 @@ use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
 use crate::limits::{Limits, Stop, Usage};
+use crate::model::Time;
+use crate::plan::Row;
 use crate::results::{Due, Match, Moment, Phase, Stretch};
+use crate::rewrite::Program;
 use crate::steps::Arrival;
 
 /// Enough to keep a large machine busy, and few enough that an idle query costs little.
@@ -209,11 +215,13 @@ impl Matcher {
     }
 
     /// How many runs wait in each state of the automaton, at a time.
-    pub fn open_runs(
-        &self,
-        now: crate::model::Time,
-    ) -> impl Iterator<Item = (usize, &crate::plan::Row)> {
-        self.live().flat_map(move |shard| shard.open_runs(now))
+    pub fn open_runs<'a>(
+        &'a self,
+        program: &'a Program,
+        now: Time,
+    ) -> impl Iterator<Item = (usize, &'a Row)> {
+        self.live()
+            .flat_map(move |shard| shard.open_runs(now).chain(shard.postponed.runs(program, now)))
     }
 
     fn live(&self) -> impl Iterator<Item = &Shard> {

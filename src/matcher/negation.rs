@@ -68,9 +68,14 @@ impl Sightings {
             };
             let (class, route) = (negated.lookup.class, arrival.route.unwrap_or(0));
             for solution in arrival.solutions(fit) {
-                let values = negated.lookup.columns.iter().map(|&column| &solution[column]);
-                let bucket = buckets::of_values(class, &program.classes[class], route, values)
-                    .unwrap_or(buckets::general(class, route));
+                let bucket = buckets::of_sides(
+                    class,
+                    &program.classes[class],
+                    route,
+                    &negated.lookup.sides,
+                    solution,
+                )
+                .unwrap_or(buckets::general(class, route));
                 let sightings =
                     self.buckets.entry(bucket).or_insert_with(|| VecDeque::with_capacity(1));
                 if sightings.back().is_none_or(|last| last.position < position) {
@@ -157,12 +162,7 @@ impl Sightings {
 
         let (id, route) = (negated.lookup.class, if definition.routed { run.route } else { 0 });
         let (class, general) = (&program.classes[id], buckets::general(id, route));
-        match buckets::of_values(
-            id,
-            class,
-            route,
-            class.equalities.iter().map(|equality| &run.values[equality.slot]),
-        ) {
+        match buckets::of_run(id, class, route, run.values) {
             Some(own) => [Some(own), (own != general).then_some(general)]
                 .iter()
                 .flatten()

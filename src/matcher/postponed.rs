@@ -1,9 +1,8 @@
-//! Keeps repetitions under `SKIP PAST LAST EVENT` linear.
+//! Keeps repetitions linear when many runs of a key would take the same events.
 //!
-//! Many runs of a key may take the same events, only for all but the oldest to be skipped. So where
-//! [`Postponing`] allows, later runs are not started: the key's events are logged instead. A
-//! reported match strikes off the starts that it skips. Those that are left, as when the Tail drops
-//! the match, are played back, the oldest first, until one of them gives a match.
+//! Most of those runs are skipped or never finish. So where [`Postponing`] allows, later runs are
+//! not started: the key's events are logged instead. The deadline, or a match under `SKIP`, strikes
+//! starts off the log. Those that may still give a match are played back, the oldest first.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -20,6 +19,7 @@ use super::trail::Id;
 use crate::limits::{Stop, Usage};
 use crate::model::Time;
 use crate::plan::Row;
+use crate::rewrite::automaton::START;
 use crate::rewrite::{Postponing, Program};
 use crate::steps::Arrival;
 
@@ -31,11 +31,14 @@ pub(super) struct Postponed {
     /// By route.
     logs: HashMap<u64, Log>,
     logged: usize,
+    starts: usize,
     /// The logs that may have to be played back: the position of the first start, and the route.
     #[serde(skip)]
     unsettled: BinaryHeap<Reverse<(u64, u64)>>,
     #[serde(skip)]
     pub has_ended: bool,
+    /// A limit that a playback passed, until the query is stopped for it.
+    pub stop: Option<Stop>,
 }
 
 /// It begins with a start.
@@ -55,12 +58,42 @@ struct Logged {
     arrival: Arrival,
 }
 
+impl Logged {
+    /// Whether a run that it started would be past its deadline.
+    fn is_past(&self, program: &Program, now: Time) -> bool {
+        self.arrival.interval.start + program.limit(&[]) < now
+    }
+}
+
 impl Postponed {
     pub const BYTES_EACH: usize = size_of::<Logged>();
 
     #[inline]
     pub fn len(&self) -> usize {
         self.logged
+    }
+
+    /// How many runs wait to be started.
+    #[inline]
+    pub fn starts(&self) -> usize {
+        self.starts
+    }
+
+    /// The state and the key that each of those would have after its first event.
+    pub fn runs<'a>(
+        &'a self,
+        program: &'a Program,
+        now: Time,
+    ) -> impl Iterator<Item = (usize, &'a Row)> {
+        let events = self.logs.values().flat_map(|log| &log.events);
+        events.filter(move |event| event.starts && !event.is_past(program, now)).filter_map(
+            |Logged { arrival, .. }| {
+                program.automaton.moves_from(START).find_map(|first| {
+                    let solution = arrival.solutions(arrival.fit(first.step)?).next()?;
+                    Some((first.to, &solution[..program.routing]))
+                })
+            },
+        )
     }
 
     /// The position of the oldest start.
@@ -97,15 +130,16 @@ impl Postponed {
     /// Forgets the starts whose runs would be past their deadline.
     pub fn expire(&mut self, program: &Program, now: Time) {
         for route in Vec::from_iter(self.logs.keys().copied()) {
-            self.strike(route, |start| start.arrival.interval.start + program.limit(&[]) < now);
+            self.strike(route, |start| start.is_past(program, now));
         }
     }
 
     /// Forgets a log's first starts for as long as they are over.
     fn strike(&mut self, route: u64, mut is_over: impl FnMut(&Logged) -> bool) {
         let Some(log) = self.logs.get_mut(&route) else { return };
-        while log.events.pop_front_if(|event| !event.starts || is_over(event)).is_some() {
+        while let Some(struck) = log.events.pop_front_if(|event| !event.starts || is_over(event)) {
             self.logged -= 1;
+            self.starts -= usize::from(struck.starts);
         }
         if log.events.is_empty() {
             self.logs.remove(&route);
@@ -122,6 +156,7 @@ impl Postponed {
         log.events.push_back(Logged { position, starts, arrival: arrival.clone() });
         log.is_closed = closes;
         self.logged += 1;
+        self.starts += usize::from(starts);
         if closes {
             self.stir(route);
         }
@@ -214,8 +249,9 @@ impl Shard {
             if !is_closed && self.is_led() {
                 return true;
             }
-            // A limit that this passes is noticed at the next event.
-            let _ = self.play_back(context, route);
+            if let Err(stop) = self.play_back(context, route) {
+                self.postponed.stop = Some(stop);
+            }
         }
         self.postponed.stir(route);
         true
@@ -225,10 +261,13 @@ impl Shard {
     fn play_back(&mut self, context: &Context<'_>, route: u64) -> Result<(), Stop> {
         let Some(mut log) = self.postponed.logs.remove(&route) else { return Ok(()) };
         let others = std::mem::take(&mut self.buckets);
-        let (mut starts, mut played) = (1_usize << log.playbacks, Ok(()));
+        // Without SKIP, no match spares the later starts.
+        let mut starts = if context.program.skips { 1 << log.playbacks } else { usize::MAX };
+        let mut played = Ok(());
         for event in &mut log.events {
             let may_start = starts > 0 && std::mem::take(&mut event.starts);
             starts -= usize::from(may_start);
+            self.postponed.starts -= usize::from(may_start);
             let current =
                 Current { context, position: event.position, route, arrival: &event.arrival };
             played = self.play(&current, may_start, Usage::default());

@@ -210,7 +210,7 @@ impl Shard {
             + self.trails.len() * size_of::<Link>()
             + self.sightings.len() * Sightings::BYTES_EACH
             + self.postponed.len() * Postponed::BYTES_EACH;
-        Usage { runs: self.runs.len() - self.due.len(), bytes }
+        Usage { runs: self.runs.len() - self.due.len() + self.postponed.starts(), bytes }
     }
 
     #[inline]
@@ -230,6 +230,7 @@ impl Shard {
 
     #[inline]
     pub fn check_due(&self, context: &Context<'_>) -> Result<(), Stop> {
+        self.postponed.stop.clone().map_or(Ok(()), Err)?;
         let limit = context.limits.matches_per_event;
         if self.due.len() <= limit {
             return Ok(());

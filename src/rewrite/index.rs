@@ -8,7 +8,8 @@ use super::automaton::{Automaton, START, Steps};
 use super::layout::Layout;
 use super::roles::subject;
 use super::step::StepCompiler;
-use super::{Class, Equality, Guard, Lookup, Negated, Rank, Reach, Step, threshold};
+use super::{Class, Equality, Guard, Lookup, Negated, Rank, Reach, Side, Step, threshold};
+use crate::language::Reference;
 
 /// The classes, and the class of each state. Also tells each step where to look.
 ///
@@ -34,13 +35,14 @@ pub(super) fn classes(
                 .iter()
                 .map(|step| equalities(&compilers[step], taken[state] - pending, layout))
                 .collect();
-            let offered_by_all =
-                |equality: &Equality| offers.iter().all(|offer| column(offer, equality).is_some());
+            let offered_by_all = |equality: &Equality| {
+                offers.iter().all(|offer| other_side(offer, equality).is_some())
+            };
             let common: Vec<_> = offers
                 .iter()
                 .take(1)
                 .flatten()
-                .map(|&(equality, _)| equality)
+                .map(|(equality, _)| equality.clone())
                 .filter(offered_by_all)
                 .collect();
             // In an AND, a condition may wait for a sibling.
@@ -48,11 +50,11 @@ pub(super) fn classes(
                 |step: usize| thresholds(&compilers[step], layout).filter(|_| pending.is_empty());
             let rank = awaited.iter().flat_map(thresholds).map(|(rank, _)| rank).next();
             for (step, offer) in awaited.iter().zip(&offers) {
-                let columns =
-                    common.iter().filter_map(|equality| column(offer, equality)).collect();
-                let reach =
-                    thresholds(step).find_map(|(own, reach)| (Some(own) == rank).then_some(reach));
-                steps[step].lookups.push(Lookup { class: classes.len(), columns, reach });
+                let sides =
+                    common.iter().filter_map(|equality| other_side(offer, equality)).collect();
+                let reach = thresholds(step)
+                    .find_map(|(own, reach)| (Some(&own) == rank.as_ref()).then_some(reach));
+                steps[step].lookups.push(Lookup { class: classes.len(), sides, reach });
             }
             classes.push(Class { equalities: common, rank });
             classes.len() - 1
@@ -64,56 +66,73 @@ pub(super) fn classes(
     let in_every_match =
         accepting.map(|(_, &taken)| taken).reduce(|a, b| a & b).unwrap_or_default();
     for (step, guard) in negated {
-        let (equalities, columns) =
+        let (equalities, sides) =
             equalities(&compilers[step], in_every_match, layout).into_iter().unzip();
         steps[step].negated =
-            Some(Negated { guard, lookup: Lookup { class: classes.len(), columns, reach: None } });
+            Some(Negated { guard, lookup: Lookup { class: classes.len(), sides, reach: None } });
         classes.push(Class { equalities, rank: None });
     }
     (classes, class_of)
 }
 
-fn column(offer: &[(Equality, usize)], wanted: &Equality) -> Option<usize> {
-    offer.iter().find(|(equality, _)| equality == wanted).map(|&(_, column)| column)
+fn other_side(offer: &[(Equality, Side)], wanted: &Equality) -> Option<Side> {
+    offer.iter().find(|(equality, _)| equality == wanted).map(|(_, side)| side.clone())
 }
 
-/// What a solution of a step must equal in a run that has taken some steps, with the column of each.
-fn equalities(step: &StepCompiler<'_>, taken: Steps, layout: &Layout) -> Vec<(Equality, usize)> {
+/// What a solution of a step must equal in a run that has taken some steps, with its own side of each.
+fn equalities(step: &StepCompiler<'_>, taken: Steps, layout: &Layout) -> Vec<(Equality, Side)> {
     let roles = step.roles;
-    let pair = |own: &Variable, theirs: &Variable, by_value| {
-        let has_value = roles.binders(theirs).meets(taken) || roles.parameters.contains(theirs);
-        Some((
-            Equality { slot: layout.find(theirs).filter(|_| has_value)?, by_value },
-            step.column(own)?,
-        ))
+    let is_there = |variable: &Variable| {
+        roles.providers(variable).meets(taken) || roles.parameters.contains(variable)
     };
     let is_routing =
         |variable: &Variable| step.subquery.routed && layout.routing.contains(variable);
-    let joins = roles
-        .fixed
-        .iter()
-        .filter(|variable| !is_routing(variable))
-        .filter_map(|variable| pair(variable, variable, false));
-
-    let inputs = roles.inputs(step.id);
+    let joins =
+        roles.fixed.iter().filter(|&fixed| is_there(fixed) && !is_routing(fixed)).filter_map(
+            |fixed| {
+                let equality = Equality { side: Side::Cell(layout.find(fixed)?), by_value: false };
+                Some((equality, Side::Cell(step.column(fixed)?)))
+            },
+        );
     let compared = step.split.conditions.iter().filter_map(|condition| {
         let (Expression::Equal(a, b) | Expression::SameTerm(a, b)) = condition else { return None };
-        let (Expression::Variable(a), Expression::Variable(b)) = (&**a, &**b) else { return None };
-        let (own, theirs) =
-            [(a, b), (b, a)].into_iter().find(|(_, theirs)| inputs.contains(*theirs))?;
-        pair(own, theirs, matches!(condition, Expression::Equal(..)))
+        let by_value = matches!(condition, Expression::Equal(..));
+        [(a, b), (b, a)].into_iter().find_map(|(own, theirs)| {
+            let side = step.side_of_run(theirs, layout, is_there)?;
+            Some((Equality { side, by_value }, step.side_of_event(own)?))
+        })
     });
     joins.chain(compared).collect()
 }
 
-/// The step's conditions that compare a column with a value of the run.
+/// The step's conditions that compare a value of the event with one of the run.
 fn thresholds(step: &StepCompiler<'_>, layout: &Layout) -> impl Iterator<Item = (Rank, Reach)> {
-    let inputs = step.roles.inputs(step.id);
     step.split.conditions.iter().filter_map(move |condition| {
-        let slot = |variable: &Variable| {
-            let is_the_runs = inputs.contains(variable) && step.column(variable).is_none();
-            layout.find(&subject(variable)).filter(|_| is_the_runs)
-        };
-        threshold::of(condition, |variable| step.column(variable), slot)
+        let theirs = |expression: &_| step.side_of_run(expression, layout, |_| true);
+        threshold::of(condition, &|expression| step.side_of_event(expression), &theirs)
     })
+}
+
+impl StepCompiler<'_> {
+    fn side_of_event(&self, expression: &Expression) -> Option<Side> {
+        Side::new(expression, |variable| self.column(variable), self.planner)
+    }
+
+    fn side_of_run(
+        &self,
+        expression: &Expression,
+        layout: &Layout,
+        admits: impl Fn(&Variable) -> bool,
+    ) -> Option<Side> {
+        let inputs = self.roles.inputs(self.id);
+        let slot = |variable: &Variable| {
+            // Inside a step, its own START, END and EVENT count the event being tried.
+            let is_own = self.column(variable).is_some()
+                || Reference::of(variable).step() == Some(self.name());
+            layout
+                .find(&subject(variable))
+                .filter(|_| inputs.contains(variable) && !is_own && admits(variable))
+        };
+        Side::new(expression, slot, self.planner)
+    }
 }

@@ -2,8 +2,9 @@
 //!
 //! The passes run in this order: [`automaton`] unrolls the sequence, [`roles`] works out what each
 //! variable is for, [`check`] refuses mistakes, [`split`] cuts each step where it starts to depend
-//! on the run, [`step`] and [`head`] compile the parts, and [`index`] decides how runs are found.
+//! on the run, [`step`], [`attempt`] and [`head`] compile the parts, and [`index`] decides how runs are found.
 
+mod attempt;
 pub mod automaton;
 mod check;
 mod head;
@@ -13,6 +14,7 @@ mod planner;
 mod postponing;
 mod program;
 mod roles;
+mod side;
 mod split;
 mod step;
 mod threshold;
@@ -28,6 +30,7 @@ pub use self::planner::Planner;
 pub use self::postponing::Postponing;
 pub use self::program::*;
 use self::roles::Roles;
+pub use self::side::Side;
 use self::step::StepCompiler;
 pub use self::threshold::{Rank, Reach};
 pub use self::window::*;
@@ -65,7 +68,7 @@ pub fn rewrite(
         let context = (each.step, each.taken, each.pending);
         if !known.contains_key(&context) {
             known.insert(context, attempts.len());
-            attempts.push(step::attempt(each, &compilers, &mut layout)?);
+            attempts.push(attempt::attempt(each, &compilers, &mut layout)?);
         }
         attempt_of.push(known[&context]);
     }

@@ -1,15 +1,15 @@
-//! Finds the sequences under `SKIP PAST LAST EVENT` whose later runs need not be started at once.
+//! Finds the sequences whose later runs need not be started at once.
 
 use super::{KNOWLEDGE, Origin, Program, Within};
 use crate::plan::Slot;
 
 use super::automaton::Steps;
 
-/// When a key's later runs may wait, because a match of an earlier one is likely to skip them.
+/// When a key's later runs may wait, because they are likely to be skipped or never to finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Postponing {
     Never,
-    /// While the key's runs all take the same events, as in `SEQ(A+)`.
+    /// While the key's runs all take the same events, as in `SEQ(A+)` under `SKIP`.
     InStep,
     /// Until an event fits one of these steps, which alone finish a match, as in `SEQ(A, B+, C)`.
     Until(Steps),
@@ -18,8 +18,7 @@ pub enum Postponing {
 impl Postponing {
     pub(super) fn of(program: &Program, has_windows: bool) -> Self {
         // A run that starts late must find all as it was, and be skipped by its key's route alone.
-        let can_be_played_back = program.skips
-            && program.steps.iter().all(|step| step.negated.is_none())
+        let can_be_played_back = !program.has_negations
             && program.activation.is_none()
             && program.key.len() == program.routing
             && program.guards().all(|guard| guard.plan.reads(KNOWLEDGE).next().is_none());
@@ -47,6 +46,7 @@ fn moves_in_step(program: &Program) -> bool {
         Origin::Column(_) | Origin::End | Origin::Name => true,
     };
     program.steps.len() == 1
+        && program.skips
         && !program.reports_each
         && program.within_events.is_none()
         && automaton.states.iter().all(|state| state.moves.len() == 1)

@@ -6,7 +6,7 @@ use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 
 use super::automaton::{Automaton, Steps};
-use super::{Postponing, Rank, Reach};
+use super::{Postponing, Rank, Reach, Side};
 use crate::language::syntax::Strategy;
 use crate::model::{Duration, Term};
 use crate::plan::{Aggregate, Plan, Row, Slot};
@@ -169,25 +169,26 @@ pub enum Origin {
 }
 
 /// Runs that wait for the same steps, filed under the values that those steps must equal.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Class {
     pub equalities: Vec<Equality>,
     /// What orders the runs that are filed together.
     pub rank: Option<Rank>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Equality {
-    pub slot: Slot,
+    /// The run's side.
+    pub side: Side,
     /// `=` compares values, so that 1 equals 1.0; a join compares terms.
     pub by_value: bool,
 }
 
-/// A class, and for each of its equalities the column on the other side.
+/// A class, and for each of its equalities the event's side.
 #[derive(Debug)]
 pub struct Lookup {
     pub class: usize,
-    pub columns: Vec<usize>,
+    pub sides: Vec<Side>,
     /// The other side of the class's rank, if this step has it.
     pub reach: Option<Reach>,
 }

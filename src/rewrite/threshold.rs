@@ -3,37 +3,38 @@
 //! A run gets a rank and an event a reach, so that the condition can hold only if the rank is at
 //! most the reach. Both are doubles, widened past any rounding: the guard still decides.
 
-use oxrdf::Variable;
 use spargebra::algebra::Expression;
 
+use super::Side;
 use crate::model::{Number, Term};
-use crate::plan::{Row, Slot};
+use crate::plan::Row;
 
-/// Far more than SPARQL's arithmetic and ours can differ by, for each unit of their operands.
-const SLACK: f64 = 1e-10;
-/// Within these bounds, nothing overflows.
-const FACTORS: std::ops::Range<f64> = 1e-12..1e12;
-const LARGEST: f64 = 1e100;
+/// More than `xsd:float`s can be out by at that depth of operations, for each unit of an operand.
+const SLACK: f64 = 1e-6;
+const DEEPEST: usize = 4;
+/// Within these bounds, not even a float overflows.
+const FACTORS: std::ops::Range<f64> = 1e-9..1e9;
+const LARGEST: f64 = 1e24;
 
 /// The run's side of a condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rank {
-    slot: Slot,
+    side: Side,
     is_reversed: bool,
 }
 
 /// The event's side.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Reach {
-    column: usize,
+    side: Side,
     factor: f64,
     offset: f64,
 }
 
 impl Rank {
     #[inline]
-    pub fn of(self, values: &Row) -> f64 {
-        number(values[self.slot].as_ref()).map_or(f64::NEG_INFINITY, |value| {
+    pub fn of(&self, values: &Row) -> f64 {
+        self.side.of(values).and_then(|term| number(&term)).map_or(f64::NEG_INFINITY, |value| {
             (if self.is_reversed { -value } else { value }) - SLACK * value.abs()
         })
     }
@@ -41,28 +42,29 @@ impl Rank {
 
 impl Reach {
     #[inline]
-    pub fn of(self, solution: &Row) -> f64 {
-        number(solution[self.column].as_ref()).map_or(f64::INFINITY, |value| {
+    pub fn of(&self, solution: &Row) -> f64 {
+        self.side.of(solution).and_then(|term| number(&term)).map_or(f64::INFINITY, |value| {
             self.factor * value + self.offset + SLACK * (self.factor * value).abs()
         })
     }
 }
 
-/// An `xsd:float` would round the other side too.
 #[inline]
-fn number(term: Option<&Term>) -> Option<f64> {
-    match term?.as_number()? {
+fn number(term: &Term) -> Option<f64> {
+    match term.as_number()? {
         Number::Integer(value) => Some(value as f64),
-        Number::Float(_) => None,
         number => Some(number.to_f64()).filter(|value| value.abs() < LARGEST),
     }
 }
 
-/// The two sides of a condition that is linear in one column and one value of the run.
+/// Makes a side of an expression, if it can.
+pub(super) type Sider<'a> = &'a dyn Fn(&Expression) -> Option<Side>;
+
+/// The two sides of a condition that is linear in one value of the event and one of the run.
 pub(super) fn of(
     condition: &Expression,
-    column: impl Fn(&Variable) -> Option<usize>,
-    slot: impl Fn(&Variable) -> Option<Slot>,
+    own: Sider<'_>,
+    theirs: Sider<'_>,
 ) -> Option<(Rank, Reach)> {
     use Expression::{Greater, GreaterOrEqual, Less, LessOrEqual};
     let (Greater(more, less)
@@ -72,44 +74,50 @@ pub(super) fn of(
     else {
         return None;
     };
-    let excess = Linear::of(more)?.plus(Linear::of(less)?.times(-1.)?);
-    let &[a, b] = &excess.variables[..] else { return None };
-    [(a, b), (b, a)].into_iter().find_map(|((own, own_factor), (theirs, their_factor))| {
-        let unit = their_factor.abs();
-        let offset = (excess.constant + SLACK * excess.size) / unit;
-        Some((
-            Rank { slot: slot(theirs)?, is_reversed: their_factor > 0. },
-            Reach { column: column(own)?, factor: own_factor / unit, offset },
-        ))
-    })
+    let linear = |expression| Linear::of(expression, [own, theirs], DEEPEST);
+    let excess = linear(more)?.plus(linear(less)?.times(-1.)?)?;
+    let [Some((own, own_factor)), Some((theirs, their_factor))] = excess.sides else { return None };
+    let unit = their_factor.abs();
+    let (factor, offset) = (own_factor / unit, (excess.constant + SLACK * excess.size) / unit);
+    Some((
+        Rank { side: theirs, is_reversed: their_factor > 0. },
+        Reach { side: own, factor, offset },
+    ))
 }
 
-/// A sum of variables, each with a factor, and a constant.
-struct Linear<'a> {
-    variables: Vec<(&'a Variable, f64)>,
+/// A sum of the event's side and the run's, each with a factor, and a constant.
+#[derive(Default)]
+struct Linear {
+    sides: [Option<(Side, f64)>; 2],
     constant: f64,
     /// What the constant would be if nothing in it had cancelled, which bounds its rounding.
     size: f64,
 }
 
-impl<'a> Linear<'a> {
-    fn of(expression: &'a Expression) -> Option<Self> {
+impl Linear {
+    /// Sums and multiples are taken apart where they can be, which spares evaluating them.
+    fn of(expression: &Expression, siders: [Sider<'_>; 2], depth: usize) -> Option<Self> {
+        Self::of_parts(expression, siders, depth).or_else(|| {
+            let sides = siders.map(|sider| Some((sider(expression)?, 1.)));
+            sides.iter().any(Option::is_some).then(|| Self { sides, ..Self::default() })
+        })
+    }
+
+    fn of_parts(expression: &Expression, siders: [Sider<'_>; 2], depth: usize) -> Option<Self> {
+        let part = |part| Self::of(part, siders, depth.checked_sub(1)?);
         match expression {
-            Expression::Variable(variable) => {
-                Some(Self { variables: vec![(variable, 1.)], constant: 0., size: 0. })
-            }
             Expression::Literal(literal) => {
-                let constant = number(Some(&literal.into()))?;
-                Some(Self { variables: Vec::new(), constant, size: constant.abs() })
+                let constant = number(&literal.into())?;
+                Some(Self { constant, size: constant.abs(), ..Self::default() })
             }
-            Expression::UnaryMinus(a) => Self::of(a)?.times(-1.),
-            Expression::Add(a, b) => Some(Self::of(a)?.plus(Self::of(b)?)),
-            Expression::Subtract(a, b) => Some(Self::of(a)?.plus(Self::of(b)?.times(-1.)?)),
+            Expression::UnaryMinus(a) => part(a)?.times(-1.),
+            Expression::Add(a, b) => part(a)?.plus(part(b)?),
+            Expression::Subtract(a, b) => part(a)?.plus(part(b)?.times(-1.)?),
             Expression::Multiply(a, b) => match (&**a, &**b) {
                 (Expression::Literal(factor), other) | (other, Expression::Literal(factor)) => {
-                    let product = Self::of(other)?.times(number(Some(&factor.into()))?)?;
+                    let product = part(other)?.times(number(&factor.into())?)?;
                     // A product of decimals is cut off after 18 places.
-                    Some(Self { size: product.size + 1., ..product })
+                    Some(Self { size: product.size + 1e-9, ..product })
                 }
                 _ => None,
             },
@@ -117,16 +125,25 @@ impl<'a> Linear<'a> {
         }
     }
 
-    fn plus(mut self, other: Self) -> Self {
-        self.variables.extend(other.variables);
-        Self { constant: self.constant + other.constant, size: self.size + other.size, ..self }
+    fn plus(mut self, other: Self) -> Option<Self> {
+        for (side, more) in self.sides.iter_mut().zip(other.sides) {
+            if more.is_some() && std::mem::replace(side, more).is_some() {
+                return None;
+            }
+        }
+        Some(Self {
+            constant: self.constant + other.constant,
+            size: self.size + other.size,
+            ..self
+        })
     }
 
     fn times(mut self, factor: f64) -> Option<Self> {
-        self.variables.iter_mut().for_each(|(_, own)| *own *= factor);
+        self.sides.iter_mut().flatten().for_each(|(_, own)| *own *= factor);
         let product =
             Self { constant: self.constant * factor, size: self.size * factor.abs(), ..self };
         let is_moderate = |(_, factor): &(_, f64)| FACTORS.contains(&factor.abs());
-        (product.size < LARGEST && product.variables.iter().all(is_moderate)).then_some(product)
+        (product.size < LARGEST && product.sides.iter().flatten().all(is_moderate))
+            .then_some(product)
     }
 }

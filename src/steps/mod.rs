@@ -10,7 +10,5 @@ mod sieve;
 mod sorted;
 
 pub use self::arrival::{Arrival, Arrivals, route};
-pub use self::progress::Progress;
-#[cfg(feature = "cluster")]
-pub use self::progress::sharing::Reached;
+pub use self::progress::{Progress, Reached};
 pub use self::sieve::{MOST_SOLUTIONS, Reader, Scratch, Sieve};

@@ -1,8 +1,5 @@
 //! How close any event has come to fitting a sub-query, for the message when none does.
 
-#[cfg(feature = "cluster")]
-pub(super) mod sharing;
-
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -19,9 +16,11 @@ pub struct Progress {
 struct Furthest {
     /// The place of the triple that events must have to be tried at all.
     anchor: Option<usize>,
-    /// How many operations some event got through, and its row then.
-    reached: Option<(usize, Vec<Option<Term>>)>,
+    reached: Reached,
 }
+
+/// How many operations some event got through, and its row then.
+pub type Reached = Option<(usize, Vec<Option<Term>>)>;
 
 impl Progress {
     pub(super) fn anchor_at(&self, place: Option<usize>) {
@@ -38,11 +37,20 @@ impl Progress {
         }
         let mut next = self.lock().reached.as_ref().map_or(0, |(count, _)| count + 1);
         while let Some(witness) = plan.witness(next, dataset, row) {
-            let reached = &mut self.lock().reached;
-            if reached.as_ref().is_none_or(|&(count, _)| count < next) {
-                *reached = Some((next, witness));
-            }
+            self.reach(Some((next, witness)));
             next += 1;
+        }
+    }
+
+    pub fn reached(&self) -> Reached {
+        self.lock().reached.clone()
+    }
+
+    /// Takes note of how far an event got: here, before a snapshot, or in another process.
+    pub fn reach(&self, new: Reached) {
+        let (known, count) = (&mut self.lock().reached, |it: &Reached| it.as_ref().map(|it| it.0));
+        if count(&new) > count(known) {
+            *known = new;
         }
     }
 

@@ -1,7 +1,6 @@
 //! An aggregation that is kept up to date as a window slides.
 
 use hashbrown::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Context;
 use super::buffer::{Closed, Held};
@@ -9,7 +8,7 @@ use super::content::{Content, is_read, relevant, with_graph};
 use super::evaluate::Setting;
 use super::groups::{FOREVER, Groups, Table};
 use super::joins::Joins;
-use crate::model::{Term, Triple, View};
+use crate::model::Triple;
 use crate::plan::{Row, Source};
 use crate::rewrite::{Grouping, Method, Reading};
 
@@ -135,20 +134,12 @@ impl Subjects {
                     self.0.retain(|_, owner| window.contains(owner));
                     self.0.reserve(self.0.len());
                 }
-                let owner = self.0.insert(hash(subject), number);
+                let owner = self.0.insert(subject.digest(), number);
                 if owner.is_some_and(|owner| owner != number && window.contains(&owner)) {
                     return None;
                 }
             }
         }
         Some(())
-    }
-}
-
-/// A term's own digest has too few bits to keep a large window's subjects apart.
-fn hash(subject: &Term) -> u64 {
-    match subject.view() {
-        View::Iri(text) | View::Blank(text) => xxh3_64(text.as_bytes()),
-        _ => subject.digest(),
     }
 }

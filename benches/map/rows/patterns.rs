@@ -5,12 +5,17 @@ use crate::job::{Job, ask};
 
 const WITHIN: &str = "WITHIN 10 SECONDS";
 
+const SELDOM: [&str; 3] =
+    ["; sosa:hasSimpleResult ?x", "; sosa:hasSimpleResult ?y FILTER(?y - ?x > 950)", ""];
+
 pub fn limits() -> Rows {
     let within = |limit| ask(rise(&format!("WITHIN {limit}"), ""));
     vec![
         ("a second", within("1 SECOND")),
         ("a minute", within("1 MINUTE")),
         ("a day", within("1 DAY")),
+        ("a day, and a step that seldom fits", ask(by_sensor("WITHIN 1 DAY", "A, B", SELDOM))),
+        ("a day, and an absence", ask(by_sensor("WITHIN 1 DAY", "A, !B", [""; 3]))),
         ("10 events", within("1 DAY WITHIN 10 EVENTS")),
     ]
 }
@@ -35,7 +40,8 @@ pub fn operators() -> Rows {
         ("MATCH ANY", sequence("A, B, C", "MATCH ANY")),
         ("PREV and RETURN", ask(by_sensor(&format!("{WITHIN} {skip}"), "A, B+, C", ["", rising, ""]))),
         ("ACTIVE WHEN", sequence("A, B, C", "ACTIVE WHEN { ?s :limit ?l }").knowing(plant())),
-        ("equality with no key", equality(WITHIN)),
+        ("equality with no key", equality(WITHIN, "?y = ?x")),
+        ("computed equality with no key", equality(WITHIN, "UCASE(STR(?y)) = UCASE(STR(?x))")),
         (
             "a Tail and CONSTRUCT",
             ask("CONSTRUCT { ?room :alarm ?s } WITHIN 10 SECONDS WHERE { SEQ(A, B)
@@ -46,10 +52,10 @@ pub fn operators() -> Rows {
     ]
 }
 
-pub fn equality(limit: &str) -> Job {
+pub fn equality(limit: &str, condition: &str) -> Job {
     ask(format!(
         "SELECT ?y {limit} WHERE {{ SEQ(A, B) DEFINE A {{ [] a :A ; sosa:madeBySensor ?x }}
-         DEFINE B {{ [] a :B ; sosa:madeBySensor ?y FILTER(?y = ?x) }} }}"
+         DEFINE B {{ [] a :B ; sosa:madeBySensor ?y FILTER({condition}) }} }}"
     ))
 }
 

@@ -44,6 +44,9 @@ impl Rank {
 
 impl Ord for Term {
     fn cmp(&self, other: &Self) -> Ordering {
+        if let (Some(a), Some(b)) = (self.as_exact_integer(), other.as_exact_integer()) {
+            return a.cmp(&b);
+        }
         if self == other {
             return Ordering::Equal;
         }

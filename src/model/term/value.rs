@@ -60,6 +60,29 @@ impl Term {
         }
     }
 
+    /// A hash that is the same for terms that are `=`. `None` for the few that have no such hash,
+    /// such as an `xsd:float`, which equals whatever rounds to it.
+    #[inline]
+    pub(crate) fn digest_of_value(&self) -> Option<u64> {
+        if self.is_resource() || self.0.is(Kind::String) || self.0.is(Kind::Tagged) {
+            return Some(self.digest());
+        }
+        match self.as_number() {
+            Some(Number::Float(_)) => None,
+            // Adding zero turns -0 into 0, which it equals.
+            Some(number) => Some((number.to_f64() + 0.).to_bits()),
+            None => (self.as_timestamp().or_else(|| self.as_start_of_day()).map(|at| at.time().0))
+                .or_else(|| Some(self.as_duration()?.0))
+                .or_else(|| self.as_boolean().map(i64::from))
+                .map(i64::cast_unsigned),
+        }
+    }
+
+    fn as_start_of_day(&self) -> Option<Timestamp> {
+        let (day, zone) = self.text_of(Kind::Xsd(Xsd::Date))?.split_at_checked(10)?;
+        Timestamp::parse(&format!("{day}T00:00:00{zone}"))
+    }
+
     /// An inline `xsd:dateTime`, which is sure to have no digits past the microsecond.
     #[inline]
     pub(crate) fn as_exact_timestamp(&self) -> Option<Timestamp> {

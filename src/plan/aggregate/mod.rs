@@ -231,16 +231,18 @@ impl Aggregate {
     }
 }
 
-fn median(mut values: Vec<Term>) -> Option<Term> {
-    if values.iter().any(|value| value.as_number().is_none()) {
-        return None;
-    }
+fn median(values: Vec<Term>) -> Option<Term> {
+    // Doubles settle most comparisons, and are worked out once.
+    let keyed = values.into_iter().map(|value| Some((value.as_number()?.to_f64(), value)));
+    let mut values = keyed.collect::<Option<Vec<_>>>()?;
+    let order = |a: &(f64, Term), b: &(f64, Term)| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1));
     let count = values.len();
-    let (lower, upper, _) = values.select_nth_unstable(count / 2);
+    let (lower, (_, upper), _) = values.select_nth_unstable_by(count / 2, order);
     if count % 2 == 1 {
         return Some(upper.clone());
     }
-    let sum = lower.iter().max()?.as_number()?.apply(Operator::Add, upper.as_number()?)?;
+    let (_, lower) = lower.iter().max_by(|a, b| order(a, b))?;
+    let sum = lower.as_number()?.apply(Operator::Add, upper.as_number()?)?;
     sum.apply(Operator::Divide, Number::Integer(2)).map(Term::from)
 }
 

@@ -144,7 +144,7 @@ pub fn episode() -> impl Strategy<Value = Pattern> {
 
 /// A repetition between two steps, in which many runs of a key are open at once.
 pub fn crowd() -> impl Strategy<Value = Pattern> {
-    (pattern(), 0..3_u32, chance(0.8), 8..40_i64).prop_map(|(mut pattern, min, skips, within)| {
+    (pattern(), 0..3_u32, chance(0.6), 8..40_i64).prop_map(|(mut pattern, min, skips, within)| {
         let repeated = Item::Repeat { item: Box::new(Item::Step(1)), min, max: None };
         let sequence = Item::Seq(vec![Item::Step(0), repeated, Item::Step(2)]);
         (pattern.steps[0].on, pattern.steps[2].kind) = (None, Some(2));

@@ -10,7 +10,14 @@ use super::properties::seeded;
 
 const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
-/// Runs queries on events a millisecond apart, each with one value of the property `:a`, `:b` or `:c`.
+/// Events a millisecond apart, each with one value of the property `:a`, `:b` or `:c`.
+fn dated(values: impl IntoIterator<Item = (char, Term)>) -> impl Iterator<Item = Event> {
+    (0..).zip(values).map(|(at, (property, value))| {
+        let triple = Triple::new(Term::blank("o"), Term::iri(&format!("urn:{property}")), value);
+        Event::new(Term::blank("e"), Time(at * 1000), vec![triple])
+    })
+}
+
 fn run(
     queries: &[&str],
     memory: usize,
@@ -23,10 +30,7 @@ fn run(
             .register(&QueryText::new(format!("q{number}"), format!("PREFIX : <urn:> {query}")))
             .unwrap();
     }
-    for (at, (property, value)) in (0..).zip(events) {
-        let triple = Triple::new(Term::blank("o"), Term::iri(&format!("urn:{property}")), value);
-        engine.push(Event::new(Term::blank("e"), Time(at * 1000), vec![triple])).unwrap();
-    }
+    dated(events).for_each(|event| engine.push(event).unwrap());
     let found = engine.results().collect();
     assert_eq!(engine.stopped().next().map(|(_, stop)| stop), None);
     found
@@ -45,50 +49,61 @@ fn many_starts_before_a_long_repetition_take_little_memory() {
 }
 
 #[test]
+fn postponed_runs_are_open_runs_and_count_against_the_limit() {
+    let query = QueryText::new(
+        "q",
+        "SELECT (1 AS ?one) WITHIN 1 HOUR WHERE { SEQ(A, B+, C)
+        DEFINE A { [] <urn:a> [] } DEFINE B { [] <urn:b> [] } DEFINE C { [] <urn:c> [] } }",
+    );
+    let limits = Limits { runs: 50, ..Limits::default() };
+    let mut engine = Engine::new(Settings { limits, ..Settings::default() });
+    let name = engine.register(&query).unwrap().0.query.clone();
+    let mut starts = dated(many('a', 51));
+    starts.by_ref().take(50).for_each(|event| engine.push(event).unwrap());
+    assert_eq!(engine.open_runs(&name).filter(|run| run.waits_for == ["B"]).count(), 50);
+    starts.for_each(|event| engine.push(event).unwrap());
+    assert_eq!((engine.open_runs(&name).count(), engine.stopped().count()), (0, 1));
+}
+
+#[test]
 fn reported_matches_do_not_count_against_a_query_that_feeds_another() {
     let first = "REGISTER :first AS SELECT ?x WHERE { SEQ(A) DEFINE A { [] :a ?x } }";
     let second = "SELECT ?x FROM STREAM :first WHERE { SEQ(A) DEFINE A { [] fyke:x ?x } }";
     assert_eq!(run(&[first, second], 10_000, many('a', 1000)).len(), 2000);
 }
 
+/// Values of many types, some of which are equal only after rounding or in another zone.
 fn value() -> impl Strategy<Value = Term> {
-    let spellings = [
-        "0",
-        "1",
-        "-1",
-        "2",
-        "3",
-        "0.1",
-        "0.2",
-        "0.3",
-        "0.30000000000000004",
-        "16777217",
-        "9007199254740993",
-        "9007199254740992",
-        "1e308",
-        "INF",
-        "-INF",
-        "NaN",
+    const NUMBERS: &str = "0 1 -1 2 3 0.1 0.2 0.3 0.30000000000000004 16777216 16777217 \
+        9007199254740993 9007199254740992 1e308 INF -INF NaN";
+    const OTHERS: [(&str, &str); 4] = [
+        ("boolean", "true 1 false"),
+        ("duration", "PT60S PT1M P1M P0M PT0S"),
+        ("date", "2026-01-01 2026-01-01Z 2026-01-01+12:00 2025-12-31-12:00"),
+        ("dateTime", "2026-01-01T01:00:00+01:00 2026-01-01T00:00:00.000Z 2025-12-31T24:00:00Z"),
     ];
-    let datatype = select(&["integer", "decimal", "decimal", "double", "float", "string"][..]);
-    (select(spellings.to_vec()), datatype)
-        .prop_map(|(value, datatype)| Term::typed(value, &format!("{XSD}{datatype}")))
+    let numbers = ["integer", "decimal", "double", "float", "string"].map(|name| (name, NUMBERS));
+    let terms = numbers.into_iter().chain(OTHERS).flat_map(|(datatype, spellings)| {
+        spellings.split(' ').map(move |value| Term::typed(value, &format!("{XSD}{datatype}")))
+    });
+    select(Vec::from_iter(terms))
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(200))]
 
     /// `IF` hides a condition from the index.
     #[test]
-    fn ranking_runs_loses_no_match(
-        left in select(&["?y", "?y - 0.1", "-?y", "3 * ?y", "?y + 1e16 - 1e16"][..]),
-        operator in select(&[">", ">=", "<", "<="][..]),
-        right in select(&["?x", "?x + 0.2", "?x * 0.1", "1 - ?x"][..]),
-        events in vec((select(&['a', 'b'][..]), value()), 60),
+    fn indexing_runs_loses_no_match(
+        left in select(&["?y", "?y", "?y - 0.1", "-?y", "3 * ?y", "?y / 3", "?y + 1e16 - 1e16", "STR(?y)"][..]),
+        operator in select(&["=", "=", ">", ">=", "<", "<="][..]),
+        right in select(&["?x", "?x", "?x + 0.2", "?x * 0.1", "1 - ?x", "ABS(?x) + ?x", "STR(?x)"][..]),
+        sequence in select(&["A, B", "A, B", "A, !B, C"][..]),
+        events in vec((select(&['a', 'a', 'b', 'b', 'c'][..]), value()), 100),
     ) {
         let taken = |condition: String| {
-            let query = format!("SELECT ?x WITHIN 1 HOUR WHERE {{
-                SEQ(A, B) DEFINE A {{ [] :a ?x }} DEFINE B {{ [] :b ?y FILTER({condition}) }} }}");
+            let query = format!("SELECT ?x WITHIN 1 HOUR WHERE {{ SEQ({sequence})
+                DEFINE A {{ [] :a ?x }} DEFINE B {{ [] :b ?y FILTER({condition}) }} DEFINE C {{ [] :c [] }} }}");
             let positions = |found: &Match| Vec::from_iter(found.taken().iter().map(|it| it.position));
             Vec::from_iter(run(&[&query], usize::MAX, events.clone()).iter().map(positions))
         };
