@@ -13,13 +13,12 @@ const MARGIN = 90;
 export function drawAutomaton({ nodes, edges }, steps) {
   /** @type {(node: number) => number} */
   const x = (node) => MARGIN + node * GAP;
-  /** @type {(name: string, left: number, top: number) => SVGElement[]} */
-  const counts = (name, left, top) =>
+  /** @type {(name: string, left: number, top: number, isWindow?: boolean) => SVGElement[]} */
+  const counts = (name, left, top, isWindow) =>
     steps
       .filter((step) => step.name === name)
-      .map(({ fitted, awaited }) =>
-        svg("text", { class: "faint", x: left, y: top }, `${count(fitted)} fitted · ${count(awaited)} waiting`),
-      );
+      .map(({ fitted, awaited }) => `${count(fitted)} fitted` + (isWindow ? "" : ` · ${count(awaited)} waiting`))
+      .map((text) => svg("text", { class: "faint", x: left, y: top }, text));
 
   let [top, bottom] = [-RADIUS - 22, RADIUS + 30];
   const moves = edges.flatMap(({ from, to, label }, index) => {
@@ -47,7 +46,7 @@ export function drawAutomaton({ nodes, edges }, steps) {
       svg("circle", { class: final ? "final" : "", cx: x(index), cy: 0, r: RADIUS }),
       svg("text", { x: x(index), y: 4 }, inside),
       svg("text", { class: "faint", x: x(index), y: RADIUS + 17 }, below),
-      ...counts(name, x(index), -RADIUS - 8),
+      ...counts(name, x(index), -RADIUS - 8, true),
     ];
   });
   const arrow = { id: "arrow", refX: 7, refY: 3.5, markerWidth: 7, markerHeight: 7, orient: "auto" };

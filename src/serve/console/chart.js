@@ -12,6 +12,14 @@ function extent(values) {
   return { low, size: values.reduce((a, b) => Math.max(a, b)) - low || 1 };
 }
 
+/** @type {(range: {low: number, size: number}) => {low: number, size: number}} Widens it so that its quarters are round. */
+function rounded({ low, size }) {
+  const unit = 10 ** Math.floor(Math.log10(size / 4));
+  const steps = [1, 1.5, 2, 2.5, 5, 10, 15].map((times) => times * unit);
+  const fitting = steps.map((step) => ({ low: Math.floor(low / step) * step, size: 4 * step }));
+  return fitting.find((range) => range.low + range.size >= low + size) ?? { low, size };
+}
+
 /**
  * The first column of numbers against the first of times, with a line for each value of the first
  * other column. Gives nothing if there are no such columns.
@@ -33,7 +41,7 @@ export function drawChart({ head: { vars }, results: { bindings } }) {
     .sort((a, b) => a.time - b.time);
   if (points.length === 0) return [];
 
-  const [across, up] = [extent(points.map(({ time }) => time)), extent(points.map(({ value }) => value))];
+  const [across, up] = [extent(points.map(({ time }) => time)), rounded(extent(points.map(({ value }) => value)))];
   /** @type {(time: number) => number} */
   const x = (time) => LEFT + ((time - across.low) / across.size) * (WIDTH - 2 * LEFT);
   /** @type {(value: number) => number} */
@@ -43,7 +51,7 @@ export function drawChart({ head: { vars }, results: { bindings } }) {
     const stamp = new Date(time).toISOString().replace("T", " ");
     return [
       svg("line", { x1: LEFT, x2: WIDTH - LEFT, y1: y(value), y2: y(value) }),
-      svg("text", { class: "faint", x: LEFT / 2, y: y(value) + 4 }, String(Number(value.toPrecision(4)))),
+      svg("text", { class: "faint", x: LEFT / 2, y: y(value) + 4 }, String(Number(value.toPrecision(8)))),
       svg("text", { class: "faint", x: x(time), y: HEIGHT - 5 }, across.size < DAY ? stamp.slice(11, 19) : stamp.slice(0, 16)),
     ];
   });

@@ -9,16 +9,16 @@ use fyke::model::mix;
 
 use super::*;
 
-const BATCH: i64 = 20;
 pub const ARGUMENTS: &str = "--max-delay 3s --idle 1h --entailment none";
 
-/// Events of which the last is overtaken by the next batch.
+/// Events of which the last is overtaken by the next batch. `FYKE_BATCH` asks for more of them.
 pub fn batch(number: i64) -> String {
+    let size = std::env::var("FYKE_BATCH").map_or(20, |size| size.parse().unwrap());
     let event = |n: i64| {
-        let shift = i64::from(n % BATCH == BATCH - 1) - i64::from(n % BATCH == 0);
+        let shift = i64::from(n % size == size - 1) - i64::from(n % size == 0);
         (n + shift, (mix(1, n as u64) % 100) as i64)
     };
-    trig(&Vec::from_iter((number * BATCH..(number + 1) * BATCH).map(event)))
+    trig(&Vec::from_iter((number * size..(number + 1) * size).map(event)))
 }
 
 /// Says whether the batch was acknowledged.
