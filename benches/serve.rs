@@ -117,12 +117,12 @@ fn write_event(n: u64, text: &mut String) {
     ]);
 }
 
-/// As fast as three connections can send batches of 2,000.
+/// As fast as eight connections can send batches of 2,000.
 fn throughput(keep: &str, length: Duration) {
     const BATCH: u64 = 2000;
     let (server, batches, began) = (Server::start(keep, "5s"), AtomicU64::new(0), Instant::now());
     let memory: Vec<u64> = scope(|threads| {
-        for _ in 0..3 {
+        for _ in 0..8 {
             threads.spawn(|| {
                 let (mut connection, mut text) = (server.connect(), String::new());
                 while began.elapsed() < length {

@@ -1,24 +1,30 @@
-//! Some events as compressed bytes, in which each term is spelled once.
+//! Some events as compressed bytes, in which a term is seldom spelled twice.
 //!
 //! A server makes these for every event that it takes, so they must be cheap to make and to sync.
 
 use std::io;
 
-use hashbrown::DefaultHashBuilder;
-use indexmap::IndexSet;
-
 use super::text::{join, split};
-use crate::model::{Event, Interval, Term, Time, Triple, binary};
+use crate::model::{Event, Interval, Term, Time, Triple, binary, mix};
 
 /// The quickest level that still finds the common beginnings of IRIs.
 const LEVEL: i32 = -1;
+/// How many terms are remembered. A table of them all would not stay in the cache.
+const SLOTS: usize = 1024;
 
 /// Numbers and terms, to be taken by an [`Unpacking`] in the order in which they were put.
-#[derive(Default)]
 pub(crate) struct Packing<'a> {
-    terms: IndexSet<&'a Term, DefaultHashBuilder>,
+    terms: Vec<&'a Term>,
+    /// By digest, the index of the last term that was spelled.
+    slots: [u32; SLOTS],
     numbers: Vec<i64>,
     time: i64,
+}
+
+impl Default for Packing<'_> {
+    fn default() -> Self {
+        Self { terms: Vec::new(), slots: [0; SLOTS], numbers: Vec::new(), time: 0 }
+    }
 }
 
 impl<'a> Packing<'a> {
@@ -26,11 +32,17 @@ impl<'a> Packing<'a> {
         self.numbers.push(number);
     }
 
-    /// A term's first use is 0, which compresses better than a number that has never come.
+    /// A term that is spelled is 0, which compresses better than a number that has never come.
     #[inline]
     pub fn term(&mut self, term: &'a Term) {
-        let (index, is_new) = self.terms.insert_full(term);
-        self.number(if is_new { 0 } else { index as i64 + 1 });
+        let slot = &mut self.slots[mix(0, term.digest()) as usize % SLOTS];
+        if self.terms.get(*slot as usize) == Some(&term) {
+            self.numbers.push(i64::from(*slot) + 1);
+        } else {
+            *slot = self.terms.len() as u32;
+            self.terms.push(term);
+            self.numbers.push(0);
+        }
     }
 
     pub fn event(&mut self, event: &'a Event) {

@@ -101,17 +101,23 @@ impl Recorder {
         results: &mut Vec<Match>,
     ) -> Result<(), RunError> {
         self.past.as_deref().map_or(Ok(()), Past::check)?;
-        for event in engine.kept_events() {
-            if self.level(&event).unwrap_or(self.policy.level.unwrap_or_default()) == Level::All {
-                self.archive.add_event(event)?;
-            }
-        }
+        self.add_events(engine)?;
         let first = results.len();
         results.extend(engine.results());
         let knowledge = engine.knowledge();
         results[first..].iter().try_for_each(|found| self.add_match(found, knowledge))?;
         if let (Some(past), Some(tap)) = (&self.past, &mut self.archive.tap) {
             past.extend(std::mem::take(tap));
+        }
+        Ok(())
+    }
+
+    /// Adds the input events that the engine has seen since it was last asked, as far as they are kept.
+    pub(crate) fn add_events(&mut self, engine: &mut Engine) -> Result<(), RunError> {
+        for event in engine.kept_events() {
+            if self.level(&event).unwrap_or(self.policy.level.unwrap_or_default()) == Level::All {
+                self.archive.add_event(event)?;
+            }
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Segments that another thread writes, for a writer whose commits must be quick.
 //!
 //! A full block is committed as recent records, like any others. Its segment takes their place in
-//! whichever commit comes after it has been written.
+//! whichever commit comes after it has been written. A writer that can add its events again after a
+//! crash may even leave them out until then.
 
 use std::panic::resume_unwind;
 use std::thread::{Builder, JoinHandle};
@@ -9,6 +10,7 @@ use std::thread::{Builder, JoinHandle};
 use super::Archive;
 use super::compact::Rewrite;
 use crate::archive::error::{Doing, Result};
+use crate::archive::record::Kind;
 use crate::archive::segment::SegmentEntry;
 
 /// When more full blocks than this wait for the thread, so does the commit.
@@ -18,6 +20,8 @@ const MOST_WAITING: usize = 4;
 pub(super) struct Behind {
     thread: JoinHandle<Result<(Vec<SegmentEntry>, u64)>>,
     replaced: Vec<u64>,
+    /// Whether it may have events that the catalog has not.
+    has_unsaved: bool,
 }
 
 impl Archive {
@@ -27,7 +31,18 @@ impl Archive {
         self.packer.full.get_or_insert_default();
     }
 
-    /// Hands over the full blocks, which must have been committed, unless the thread is busy.
+    /// As [`Self::commit`], but leaves out the events that are in no segment yet.
+    #[cfg(any(test, feature = "server"))]
+    pub(crate) fn commit_matches(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
+        self.commit_kinds(&[Kind::Match], state)
+    }
+
+    /// Whether records have been added that no commit has saved for certain.
+    pub(crate) fn lags(&self) -> bool {
+        self.saved != self.counters.sequences
+    }
+
+    /// Hands over the full blocks after a commit, unless the thread is busy.
     pub(super) fn start_behind(&mut self, has_grown: bool) -> Result<()> {
         if self.behind.is_some() {
             return Ok(());
@@ -46,16 +61,21 @@ impl Archive {
             rewrite.finish()
         });
         let thread = thread.doing("start a thread for", &self.folder)?;
-        self.behind = Some(Behind { thread, replaced });
+        self.behind = Some(Behind { thread, replaced, has_unsaved: self.lags() });
         Ok(())
     }
 
     /// The segments that the thread has made and those that they replace, if it is done or must be.
-    pub(super) fn take_behind(&mut self) -> Result<(Vec<SegmentEntry>, Vec<u64>)> {
+    pub(super) fn take_behind(&mut self, kinds: &[Kind]) -> Result<(Vec<SegmentEntry>, Vec<u64>)> {
         let can_wait = self.packer.full.as_ref().is_some_and(|full| full.len() <= MOST_WAITING)
             && !self.packer.has_work();
-        match self.behind.take_if(|behind| !can_wait || behind.thread.is_finished()) {
-            Some(Behind { thread, replaced }) => {
+        let is_due = |behind: &mut Behind| {
+            !can_wait
+                || behind.has_unsaved && kinds.contains(&Kind::Event)
+                || behind.thread.is_finished()
+        };
+        match self.behind.take_if(is_due) {
+            Some(Behind { thread, replaced, .. }) => {
                 let (added, last) = thread.join().unwrap_or_else(|panic| resume_unwind(panic))?;
                 self.counters.segment = last;
                 Ok((added, replaced))
@@ -77,34 +97,47 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::archive::{Kind, Snapshot, Span};
+    use crate::archive::{Snapshot, Span};
     use crate::model::{Event, Term, Time};
 
+    /// Every third record is a match.
+    fn add(archive: &mut Archive, number: i64) {
+        let event =
+            Arc::new(Event::new(Term::iri(&format!("urn:e{number}")), Time(number), vec![]));
+        match number % 3 {
+            0 => archive.add_match(event, Vec::new()).unwrap(),
+            _ => archive.add_event(event).unwrap(),
+        };
+    }
+
     #[test]
-    fn every_commit_shows_each_record_once_whenever_the_writer_stops() {
+    fn commits_show_each_record_once_and_in_order_whenever_the_writer_stops() {
         let folder = tempfile::tempdir().unwrap();
-        let (mut next, mut has_merged) = (0, false);
-        for commits in [3, 60, 1, 20] {
-            let mut archive = Archive::open(&folder).or_else(|_| Archive::create(&folder)).unwrap();
-            archive = archive.with_block_size(40);
+        let (mut last, mut has_merged, mut has_lagged) = (0, false, false);
+        for commits in [3, 60, 1, 20, 1] {
+            let mut archive = Archive::create(&folder).unwrap().with_block_size(40);
             archive.write_behind();
+            (1..=last).for_each(|number| add(&mut archive, number));
             for commit in 0..commits {
                 for _ in 0..[1, 4, 7, 0, 33][commit % 5] {
-                    next += 1;
-                    let event = Event::new(Term::iri(&format!("urn:e{next}")), Time(next), vec![]);
-                    match next % 3 {
-                        0 => archive.add_match(Arc::new(event), Vec::new()).unwrap(),
-                        _ => archive.add_event(Arc::new(event)).unwrap(),
-                    };
+                    last += 1;
+                    add(&mut archive, last);
                 }
-                archive.commit(&[]).unwrap();
+                let is_whole = commit % 7 < 2;
+                if is_whole { archive.commit(&[]) } else { archive.commit_matches(&[]) }.unwrap();
+
                 let snapshot = Snapshot::open(&folder).unwrap();
-                let records = snapshot.records(&[Kind::Event, Kind::Match], Span::ALL);
-                let ends = records.flat_map(Result::unwrap).map(|it| it.event.interval.end.0);
-                assert!(ends.eq(1..=next) && snapshot.verify().is_empty());
+                let [events, matches] = [Kind::Event, Kind::Match].map(|kind| {
+                    let records = snapshot.records(&[kind], Span::ALL).flat_map(Result::unwrap);
+                    Vec::from_iter(records.map(|record| record.event.interval.end.0))
+                });
+                let all: (Vec<_>, Vec<_>) = (1..=last).partition(|number| number % 3 > 0);
+                assert!(all.0.starts_with(&events) && all.1 == matches);
+                assert!((!is_whole || all.0 == events) && snapshot.verify().is_empty());
+                has_lagged |= all.0 != events;
                 has_merged |= (archive.segments.len() as u64) < archive.counters.segment;
             }
         }
-        assert!(has_merged);
+        assert!(has_merged && has_lagged);
     }
 }

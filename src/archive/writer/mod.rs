@@ -146,16 +146,22 @@ impl Archive {
     /// (`None` removes one). Records that do not fill a block go into the catalog itself, so that a
     /// small commit is one append to its log. After a failure the archive must be opened again.
     pub fn commit(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
+        self.commit_kinds(&Kind::ALL, state)
+    }
+
+    /// Of the records that are in no segment, only those of these kinds are saved.
+    fn commit_kinds(&mut self, kinds: &[Kind], state: &[(&str, Option<&[u8]>)]) -> Result<()> {
         let last = self.counters.segment;
         self.guarded(|this| {
-            let (mut added, mut removed) = this.take_behind()?;
+            let (mut added, mut removed) = this.take_behind(kinds)?;
             added.extend(this.packer.write(&this.folder, &mut this.counters.segment)?);
             let is_knowledge =
                 |segment: &&SegmentEntry| segment.blocks[0].summary.kind == Kind::Knowledge;
             if added.iter().any(|new| is_knowledge(&new)) {
                 removed.extend(this.segments.iter().filter(is_knowledge).map(|segment| segment.id));
             }
-            this.publish(added, &removed, state)
+            this.published = this.counters;
+            this.record_kinds(kinds, added, &removed, state)
         })?;
         match self.packer.full {
             Some(_) => self.guarded(|this| this.start_behind(this.counters.segment > last)),
@@ -222,8 +228,20 @@ impl Archive {
         removed: &[u64],
         state: &[(&str, Option<&[u8]>)],
     ) -> Result<()> {
+        self.record_kinds(&Kind::ALL, added, removed, state)
+    }
+
+    fn record_kinds(
+        &mut self,
+        kinds: &[Kind],
+        added: Vec<SegmentEntry>,
+        removed: &[u64],
+        state: &[(&str, Option<&[u8]>)],
+    ) -> Result<()> {
         let (counters, published) = (self.counters, self.published);
-        let is_saved = |record: &Record| record.sequence <= self.saved[record.kind as usize];
+        let is_saved = |record: &Record| {
+            !kinds.contains(&record.kind) || record.sequence <= self.saved[record.kind as usize]
+        };
         let recent = self.packer.unsealed().map(|block| &block[block.partition_point(is_saved)..]);
         let recent = &Vec::from_iter(recent);
         self.catalog.commit(&Change {
@@ -234,7 +252,9 @@ impl Archive {
             recent,
             state,
         })?;
-        self.saved = counters.sequences;
+        for lane in (0..self.saved.len()).filter(|&lane| kinds.contains(&Kind::ALL[lane])) {
+            self.saved[lane] = counters.sequences[lane];
+        }
         if !removed.is_empty() {
             self.segments.retain(|segment| !removed.contains(&segment.id));
         }

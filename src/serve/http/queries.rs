@@ -60,7 +60,11 @@ pub(super) async fn put(
     let mut rehearsal = None;
     if let Some(from) = from {
         let (permit, name, text) = (server.worker().await?, name.clone(), text.clone());
-        let ready = server.node.call(move |node| Ok(node.rehearsal(&name, &text, from)?)).await?;
+        let ready = server.node.call(move |node| {
+            node.catch_up()?;
+            Ok(node.rehearsal(&name, &text, from)?)
+        });
+        let ready = ready.await?;
         rehearsal = Some(blocking(move || (ready.run_ahead(), permit).0).await?);
     }
     let done = server.node.call(move |node| {

@@ -131,6 +131,7 @@ async fn query(
     }
     let (media_type, format) =
         negotiate(&headers, if *query.form() == Form::Graph { GRAPHS } else { ROWS })?;
+    server.node.call(|node| Ok(node.catch_up()?)).await?;
     let (options, (out, mut parts)) = (server.options.clone(), mpsc::channel(2));
     tokio::task::spawn_blocking(move || {
         let (_permit, pipe) = (permit, Pipe(out));

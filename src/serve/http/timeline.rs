@@ -19,8 +19,11 @@ pub(super) async fn get(
     Path((name, id)): Path<(String, u64)>,
 ) -> Outcome {
     let permit = server.worker().await?;
-    let (shape, known) =
-        server.node.call(move |node| Ok((node.shape(&name)?, node.prefixes()))).await?;
+    let ready = server.node.call(move |node| {
+        node.catch_up()?;
+        Ok((node.shape(&name)?, node.prefixes()))
+    });
+    let (shape, known) = ready.await?;
     let timeline = blocking(move || {
         let (_permit, mut prefixes) = (permit, Prefixes::default());
         known.iter().chain(&shape.prefixes).for_each(|(name, iri)| prefixes.declare(name, iri));

@@ -97,6 +97,7 @@ impl Node {
         self.held.add(events);
         self.clock.make_room(&self.held);
         key.map_or(Ok(()), |key| self.remember(key, &receipt))?;
+        self.load.add(packed.weight);
         self.record(Some((packed, ends)));
         self.release()?;
         if is_heard {

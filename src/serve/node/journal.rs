@@ -41,7 +41,7 @@ pub(super) struct Checkpoint {
 pub(super) struct Packed {
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
-    weight: usize,
+    pub weight: usize,
 }
 
 impl Packed {

@@ -2,11 +2,13 @@
 //!
 //! Its state on disk is a checkpoint and a journal of what has come since. Each entry of the journal
 //! is committed together with the matches that it led to, so recovery runs the journal through the
-//! engine again and throws the results away.
+//! engine again and throws the results away. Under heavy load the archive gets events only a block
+//! at a time, so recovery also adds those that it lacks.
 
 mod ingest;
 mod journal;
 mod knowledge;
+mod load;
 mod queries;
 mod rehearsal;
 mod setup;
@@ -22,6 +24,7 @@ pub(super) use self::ingest::{Delivery, Receipt};
 pub(super) use self::journal::Mark;
 use self::journal::{Checkpoint, Journal, Packed, Step};
 pub(super) use self::knowledge::Document;
+use self::load::Load;
 use self::setup::Setup;
 pub(super) use self::thread::{Handle, start};
 use super::clock::{Clock, Held};
@@ -52,6 +55,7 @@ pub(super) struct Node {
     pub held: Held,
     pub counts: Counts,
     journal: Journal,
+    load: Load,
     /// The matches since the last commit, and the sequence number of the last one before.
     found: Vec<Match>,
     published: u64,
@@ -114,6 +118,7 @@ impl Node {
             held,
             counts: checkpoint.counts,
             journal,
+            load: Load::new(),
             found: Vec::new(),
             news: broadcast::Sender::new(NEWS),
             heard: Instant::now(),
@@ -125,7 +130,7 @@ impl Node {
         Ok(node)
     }
 
-    /// Takes a step of the journal again. What it led to is in the archive already.
+    /// Takes a step of the journal again. Its matches are in the archive already.
     fn repeat(&mut self, step: &Step) -> Result<(), ServeError> {
         (self.clock, self.counts) = (step.clock, step.counts);
         self.held.add(step.events()?);
@@ -134,7 +139,7 @@ impl Node {
         }
         advance(&mut self.engine, &self.clock);
         self.engine.results().for_each(drop);
-        self.engine.kept_events();
+        self.recorder.add_events(&mut self.engine)?;
         self.engine.notices();
         Ok(())
     }
@@ -159,14 +164,23 @@ impl Node {
     /// Makes the steps so far durable, together with their matches.
     fn commit(&mut self) -> Result<(), ServeError> {
         let has_old_knowledge = self.unsaved.is_some_and(|since| since.elapsed() > KNOWLEDGE_LAG);
-        let writes = self.journal.take();
+        let (writes, may_lag) =
+            (self.journal.take(), self.load.is_heavy() && self.options.keeps_all);
         if has_old_knowledge {
             self.recorder.commit_all(&mut self.engine, &writes.as_state())?;
             self.unsaved = None;
-        } else if !writes.is_empty() {
-            self.recorder.commit_records(&mut self.engine, &writes.as_state())?;
+        } else if !writes.is_empty() || !may_lag && self.recorder.archive().lags() {
+            self.recorder.commit_records(&mut self.engine, may_lag, &writes.as_state())?;
         }
         self.publish();
+        Ok(())
+    }
+
+    /// Makes the archive show all that the queries have seen, to whoever is about to read it.
+    pub fn catch_up(&mut self) -> Result<(), ServeError> {
+        if self.recorder.archive().lags() {
+            self.recorder.commit_records(&mut self.engine, false, &[])?;
+        }
         Ok(())
     }
 

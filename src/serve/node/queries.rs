@@ -36,6 +36,7 @@ impl Node {
         text: &str,
         rehearsal: Option<Rehearsal>,
     ) -> Result<Put, Failure> {
+        self.catch_up()?;
         let source = query_text(name, text);
         let rehearsal = rehearsal.map(|rehearsal| self.conclude(rehearsal)).transpose()?;
         let old = self.shape(name).ok().map(|shape| shape.query.clone());

@@ -9,16 +9,22 @@ use fyke::model::mix;
 
 use super::*;
 
+const BATCH: i64 = 20;
 pub const ARGUMENTS: &str = "--max-delay 3s --idle 1h --entailment none";
 
-/// Events of which the last is overtaken by the next batch. `FYKE_BATCH` asks for more of them.
+/// Events of which the last is overtaken by the next batch. `FYKE_PADDING` adds so many bytes.
 pub fn batch(number: i64) -> String {
-    let size = std::env::var("FYKE_BATCH").map_or(20, |size| size.parse().unwrap());
     let event = |n: i64| {
-        let shift = i64::from(n % size == size - 1) - i64::from(n % size == 0);
+        let shift = i64::from(n % BATCH == BATCH - 1) - i64::from(n % BATCH == 0);
         (n + shift, (mix(1, n as u64) % 100) as i64)
     };
-    trig(&Vec::from_iter((number * size..(number + 1) * size).map(event)))
+    let text = trig(&Vec::from_iter((number * BATCH..(number + 1) * BATCH).map(event)));
+    padded(&text, std::env::var("FYKE_PADDING").map_or(0, |bytes| bytes.parse().unwrap()))
+}
+
+/// With a long string in the first event, which weighs as much as many events do.
+fn padded(events: &str, bytes: usize) -> String {
+    events.replacen(":value", &format!(":note \"{}\" ; :value", "x".repeat(bytes)), 1)
 }
 
 /// Says whether the batch was acknowledged.
@@ -72,6 +78,22 @@ fn killed_at_random_it_gives_what_an_unbroken_run_does() {
     assert_eq!(archived(&server), archived(&unbroken));
     assert_eq!(server.get("/clock").json(200), unbroken.get("/clock").json(200));
     println!("{kills} kills, {acknowledged} batches, {count} matches");
+}
+
+#[test]
+fn under_heavy_load_the_archive_lacks_nothing_when_it_is_asked_or_after_a_crash() {
+    let mut server = Server::start(STEADY);
+    server.put("rise", RISE).json(201);
+    let post = |server: &Server, events: &[(i64, i64)]| {
+        server.text("POST /events", "application/trig", &padded(&trig(events), 3 << 20)).json(200)
+    };
+    let taken = "SELECT ?v { [] prov:wasDerivedFrom ?e GRAPH ?e { [] :value ?v } } ORDER BY ?v";
+    post(&server, &[(0, 1), (1, 2)]);
+    assert_eq!(server.rows(taken), ["1", "2"]);
+    post(&server, &[(20, 3), (21, 4)]);
+    server.restart();
+    assert_eq!(server.rows(taken), ["1", "2", "3", "4"]);
+    assert_eq!(archived(&server).len(), 6);
 }
 
 #[cfg(unix)]

@@ -10,12 +10,18 @@ impl Recorder {
     }
 
     /// As [`Self::commit`], but leaves the knowledge, whose size the cost then does not depend on.
+    /// If the caller `has_events` safe itself, they may be left for a later commit.
     pub(crate) fn commit_records(
         &mut self,
         engine: &mut Engine,
+        has_events: bool,
         state: &[(&str, Option<&[u8]>)],
     ) -> Result<(), RunError> {
-        self.archive.commit(state)?;
+        // The archive that Tails read during recovery must lack nothing.
+        match has_events && self.past.is_none() {
+            true => self.archive.commit_matches(state)?,
+            false => self.archive.commit(state)?,
+        }
         if self.past.as_deref().is_some_and(Past::is_heavy) {
             self.show_history(engine)?;
         }
