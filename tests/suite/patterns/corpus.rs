@@ -117,8 +117,7 @@ impl Case {
         assert_eq!(found.iter().flat_map(lines).collect::<Vec<_>>(), self.results);
         assert_eq!(own.undecided, self.undecided);
         assert_says(own.stop.map(|stop| stop.to_string()), &self.stop);
-        // A snapshot does not hold how far events got in the steps that they failed.
-        if !self.events.is_empty() && restore_before.is_none() {
+        if !self.events.is_empty() {
             assert_says(own.diagnosis.into_iter().reduce(|a, b| a + &b), &self.diagnosis);
         }
         found
