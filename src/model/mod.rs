@@ -2,6 +2,7 @@
 
 pub(crate) mod binary;
 pub(crate) mod blocks;
+mod decimal;
 mod event;
 mod graph;
 mod iri;

@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use oxsdatatypes::{Decimal, Double, Float};
 use serde::{Deserialize, Serialize};
 
+use super::decimal;
+
 /// The value of a numeric literal.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Number {
@@ -100,8 +102,8 @@ impl Number {
             (Pair::Integer(a, b), Divide) => Self::Decimal(Decimal::from(a).checked_div(b)?),
             (Pair::Decimal(a, b), Add) => Self::Decimal(a.checked_add(b)?),
             (Pair::Decimal(a, b), Subtract) => Self::Decimal(a.checked_sub(b)?),
-            (Pair::Decimal(a, b), Multiply) => Self::Decimal(a.checked_mul(b)?),
-            (Pair::Decimal(a, b), Divide) => Self::Decimal(a.checked_div(b)?),
+            (Pair::Decimal(a, b), Multiply) => Self::Decimal(decimal::multiply(a, b)?),
+            (Pair::Decimal(a, b), Divide) => Self::Decimal(decimal::divide(a, b)?),
             // Rounding a double result to single precision is exact for these four operators.
             (Pair::Float(a, b), _) => Self::Float(floating(a.into(), b.into()) as f32),
             (Pair::Double(a, b), _) => Self::Double(floating(a, b)),
