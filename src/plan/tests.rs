@@ -139,17 +139,20 @@ const CONSTANTS: &str = r#"0 1 -3 7 2.5 -0.25 1.0e0 2.5e3 9223372036854775807 tr
     "09:00:00.5Z"^^xsd:time "1969-12-31T23:59:07.250+00:00"^^xsd:dateTime "2026-01-01T00:00:00-03:30"^^xsd:dateTime"#;
 
 const CALLS: &str =
-    "($ + $); ($ - $); ($ * $); ($ / $); (-($)); ($ = $); ($ != $); ($ < $); ($ <= $); ($ > $);
+    "($ + $); ($ - $); ($ * $); (-($)); ($ = $); ($ != $); ($ < $); ($ <= $); ($ > $);
     ($ >= $); ($ IN ($, $)); (IF($, 1, 2) = 1 && $); ($ || $); (!($)); IF($, $, $);
     COALESCE($, $); ABS($); ROUND($); isIRI($); isLiteral($); isNumeric($); LANG($); STRLEN($);
     UCASE($); CONCAT($, $); CONTAINS($, $); STRSTARTS($, $); STRENDS($, $); STRBEFORE($, $);
     STRAFTER($, $); ENCODE_FOR_URI($); REGEX($, '^a', 'i'); REPLACE($, 'a|2', 'é'); HOURS($);
     DAY($); YEAR($); xsd:integer($); xsd:decimal($); xsd:double($); xsd:dateTime($);
-    ($ IN (:x, 'a', 7, 'Ab', 12)); CEIL($); FLOOR($); (+($)); DATATYPE($); STRDT($, $);
+    ($ IN (:x, 'a', 7, 'Ab', 12)); CEIL($); FLOOR($); (+($)); STRDT($, $);
     STRLANG($, $); LANGMATCHES($, $); LCASE($); SUBSTR($, $); SUBSTR($, 2, $);
     REGEX($, COALESCE(?unbound, $)); REGEX($, 'A', COALESCE(?unbound, $));
     REPLACE($, COALESCE(?unbound, $), 'é'); MD5($); SHA1($); SHA256($); SECONDS($); TZ($);
     TIMEZONE($); xsd:string($); xsd:float($); xsd:date($); xsd:time($)";
+
+/// Oxigraph fails on many quotients of decimals and on their products, so these are not nested.
+const DIVISIONS: [&str; 4] = ["($ / 4)", "($ / 0)", "($ / 2.5e0)", "(7 / $)"];
 
 fn expression() -> impl Strategy<Value = String> {
     let calls = CALLS.split(';').collect::<Vec<_>>();
@@ -186,7 +189,7 @@ fn every_call_on_two_constants_agrees_with_oxigraph() {
     let constants: Vec<_> = CONSTANTS.split_whitespace().collect();
     let rows: String =
         constants.iter().map(|constant| constant.replace("?unbound", "UNDEF") + " ").collect();
-    for call in CALLS.split(';') {
+    for call in CALLS.split(';').chain(DIVISIONS) {
         let second = if call.matches('$').count() > 1 { rows.as_str() } else { "0" };
         let call = call.replacen('$', "?b", 1).replace('$', "?c");
         let query = format!(
@@ -206,6 +209,50 @@ fn every_call_on_two_constants_agrees_with_oxigraph() {
 fn answer(query: &str, turtle: &str) -> String {
     let solutions = ours(&parse(query).unwrap(), &triples(turtle), &[]);
     solutions.iter().flatten().flatten().filter_map(Term::lexical).collect::<Vec<_>>().join(" ")
+}
+
+/// An expression's value; an error is the empty string.
+fn value(expression: &str) -> String {
+    answer(&format!("SELECT ({expression} AS ?a) {{}}"), "")
+}
+
+#[test]
+fn decimals_are_cut_off_and_fail_only_when_too_large() {
+    for (expression, expected) in [
+        ("(1 / 3) * 1.5", "0.499999999999999999"),
+        ("(-7 / 3) * (10 / 3)", "-7.777777777777777775"),
+        ("0 / 0.5", "0"),
+        ("-1000 / (1 / 3)", "-3000.000000000000003"),
+        ("1.5 / 0", ""),
+        ("100000000000000000000.5 * (7 / 3)", ""),
+        ("100000000000000000000.5 / (1 / 3)", ""),
+    ] {
+        assert_eq!(value(expression), expected, "{expression}");
+    }
+}
+
+#[test]
+fn a_literal_keeps_its_datatype_and_spelling() {
+    assert_eq!(value("DATATYPE('4'^^xsd:int) = xsd:int"), "true");
+    assert_eq!(value("DATATYPE(4 / 2) = xsd:decimal && DATATYPE('') = xsd:string"), "true");
+    assert_eq!(value("STRENDS(STR(DATATYPE('a'@en)), '#langString')"), "true");
+    assert_eq!(value("sameTerm(STRDT('04', xsd:int), '04'^^xsd:int)"), "true");
+    assert_eq!(value("STRDT('a', DATATYPE('a'@en))"), "");
+}
+
+#[test]
+fn a_replacement_is_read_as_xpath_says() {
+    for (arguments, expected) in [
+        ("'$2_$1x'", "b_ax"),
+        ("'$10 $0 $3'", "a0 ab "),
+        (r"'\\$1 \\\\$1'", r"$1 \a"),
+        ("'$1', 'i'", "a"),
+    ] {
+        for pattern in ["'(a)(b)'", "COALESCE(?unbound, '(a)(b)')"] {
+            assert_eq!(value(&format!("REPLACE('ab', {pattern}, {arguments})")), expected);
+        }
+    }
+    assert_eq!(value("REPLACE('a.', '.', '$0', 'q')"), "a$0");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! `REGEX` and `REPLACE`. Oxigraph would compile the pattern again on every call.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use hashbrown::HashMap;
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder, Replacer};
 
 use super::shortcuts::{like, text};
 use crate::model::Term;
@@ -12,18 +13,18 @@ use crate::model::Term;
 const MOST_KEPT: usize = 512;
 const LARGEST_KEPT: usize = 1 << 17;
 
-/// By the pattern and the flags. `None` leaves a pattern to the library.
+/// By the pattern and the flags. `None` is a pattern that is too large to keep, or invalid.
 type Kept = HashMap<(Term, Option<Term>), Option<Pattern>>;
 
 thread_local! {
     static KEPT: RefCell<Kept> = RefCell::default();
 }
 
-/// The flags are kept so that `Debug` tells plans apart.
 #[derive(Debug)]
 pub(in crate::plan) struct Pattern {
     regex: Regex,
-    _flags: String,
+    /// Kept whole, since plans are told apart by their `Debug` text.
+    flags: String,
 }
 
 impl Pattern {
@@ -47,7 +48,7 @@ impl Pattern {
             let message = error.to_string();
             message.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
         })?;
-        Ok(Self { regex, _flags: flags.into() })
+        Ok(Self { regex, flags: flags.into() })
     }
 
     /// `REPLACE` if there is a replacement, and else `REGEX`.
@@ -55,7 +56,11 @@ impl Pattern {
         let text = text(subject)?;
         Some(match replacement {
             Some(replacement) => {
-                like(subject, &self.regex.replace_all(text, replacement.as_string()?))
+                let replacement = Replacement {
+                    text: replacement.as_string()?,
+                    is_literal: self.flags.contains('q'),
+                };
+                like(subject, &self.regex.replace_all(text, replacement))
             }
             None => self.regex.is_match(text).into(),
         })
@@ -70,8 +75,9 @@ pub(super) fn apply(
     flags: Option<&Term>,
 ) -> Option<Term> {
     let (source, letters) = (pattern.as_string()?, flags.map_or(Some(""), Term::as_string)?);
+    let afresh = || Pattern::new(source, letters).ok()?.apply(subject, replacement);
     if source.len() + letters.len() > LARGEST_KEPT {
-        return None;
+        return afresh();
     }
     KEPT.with_borrow_mut(|kept| {
         if kept.len() > MOST_KEPT {
@@ -79,6 +85,42 @@ pub(super) fn apply(
         }
         let build = || Pattern::build(source, letters, Some(LARGEST_KEPT)).ok();
         let known = kept.entry((pattern.clone(), flags.cloned())).or_insert_with(build);
-        known.as_ref()?.apply(subject, replacement)
+        known.as_ref().map_or_else(afresh, |known| known.apply(subject, replacement))
     })
+}
+
+/// A replacement as XPath reads it. The `regex` crate would take `$1_` for a group named `1_`.
+struct Replacement<'a> {
+    text: &'a str,
+    is_literal: bool,
+}
+
+impl Replacer for Replacement<'_> {
+    fn no_expansion(&mut self) -> Option<Cow<'_, str>> {
+        (self.is_literal || !self.text.contains(['$', '\\'])).then(|| self.text.into())
+    }
+
+    fn replace_append(&mut self, groups: &Captures<'_>, out: &mut String) {
+        let mut characters = self.text.chars().peekable();
+        while let Some(character) = characters.next() {
+            let digit = |character: Option<&char>| Some(character?.to_digit(10)? as usize);
+            match (character, digit(characters.peek())) {
+                ('$', Some(mut number)) => {
+                    characters.next();
+                    // A further digit belongs to the number only if there is such a group.
+                    while let Some(next) = digit(characters.peek())
+                        && 10 * number + next < groups.len()
+                    {
+                        number = 10 * number + next;
+                        characters.next();
+                    }
+                    out.push_str(groups.get(number).map_or("", |group| group.as_str()));
+                }
+                ('\\', _) => {
+                    out.push(characters.next_if(|&c| c == '$' || c == '\\').unwrap_or('\\'))
+                }
+                _ => out.push(character),
+            }
+        }
+    }
 }

@@ -91,6 +91,15 @@ fn shacl_rules_heed_targets_conditions_and_node_expressions() {
 }
 
 #[test]
+fn a_shacl_condition_tells_a_derived_datatype_from_its_base() {
+    let shapes = ":S sh:targetSubjectsOf :value ; sh:rule [
+        sh:subject sh:this ; sh:predicate :fits ; sh:object true ;
+        sh:condition [ sh:property [ sh:path :value ; sh:datatype xsd:int ] ] ] .";
+    let knowledge = load("", &[("shapes.ttl", shapes)]);
+    assert_infers(&knowledge, r#":a :value "4"^^xsd:int . :b :value 4 ."#, ":a :fits true .");
+}
+
+#[test]
 fn users_rules_can_find_inconsistencies() {
     let rules = [
         ("r.rq", "CONSTRUCT { [] a fyke:Inconsistency } WHERE { ?x :kelvin ?k FILTER(?k < 0) }"),
