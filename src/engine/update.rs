@@ -20,11 +20,12 @@ impl Engine {
         insert: &[Triple],
     ) -> Result<Changes, UpdateError> {
         self.flush();
-        let Some(mut network) = self.network.take().and_then(Arc::into_inner) else {
-            self.rewire();
+        // The network is put back below if it can follow the change, and else built again.
+        let network = self.network.take().and_then(Arc::into_inner);
+        self.rewire();
+        let Some(mut network) = network else {
             return Arc::make_mut(&mut self.knowledge).update(delete, insert);
         };
-        self.rewire();
         // The queries that take whole batches have a copy of their own once a query has made an
         // update. Until then theirs is let go, so that the knowledge is edited in place.
         let shared = network.preparer.knowledge;
@@ -54,10 +55,9 @@ impl Engine {
 impl Network {
     /// Lets the queries that take events in turn see the thresholds that have changed.
     fn follow(&self, changes: &Changes, knowledge: &Knowledge) {
-        for ordered in self.ordered.iter() {
-            for stage in ordered.deferred.iter().chain([&ordered.derived]) {
-                stage.sieve.follow(changes.altered(), knowledge.graph());
-            }
+        let Some(ordered) = &self.ordered else { return };
+        for stage in ordered.deferred.iter().chain([&ordered.derived]) {
+            stage.sieve.follow(changes.altered(), knowledge.graph());
         }
     }
 }
@@ -82,7 +82,8 @@ pub(super) fn apply(
         let undone =
             Arc::make_mut(&mut engine.knowledge).update(&changes.inserted, &changes.deleted);
         let refusal = format!(
-            "it would change what {name}, which a query names, is owl:sameAs; state that in the knowledge files"
+            "it would change what {name}, which a query names, is owl:sameAs; state that in the \
+             knowledge files"
         );
         return Err(Stop::Update(undone.map_or_else(|error| error.to_string(), |_| refusal)));
     }

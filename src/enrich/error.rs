@@ -124,7 +124,7 @@ impl Diagnostic for KnowledgeError {
 )]
 pub enum Problem {
     /// Some triples cannot all be true.
-    #[error("inconsistent by {rule}:{}", triples.iter().map(|t| format!("\n  {t}")).collect::<String>())]
+    #[error("inconsistent by {rule}:{}", one_a_line(triples))]
     Inconsistent {
         /// The rule that says so.
         rule: RuleName,
@@ -145,6 +145,10 @@ impl Problem {
         triples.sort_by_key(|triple| (!is_schema(triple.terms().map(Some)), triple.clone()));
         Self::Inconsistent { rule: rule.name.clone(), triples }
     }
+}
+
+fn one_a_line(triples: &[Triple]) -> String {
+    triples.iter().map(|triple| format!("\n  {triple}")).collect()
 }
 
 /// Why an update is refused. The knowledge stays as it was.

@@ -14,9 +14,9 @@ pub(super) const OWL_AXIOMS: &str = "equivalentClass equivalentProperty inverseO
     onProperty onClass someValuesFrom allValuesFrom hasValue maxCardinality \
     maxQualifiedCardinality members distinctMembers sourceIndividual assertionProperty \
     targetIndividual targetValue";
-pub(super) const OWL_KINDS: &str = "FunctionalProperty InverseFunctionalProperty TransitiveProperty \
-    SymmetricProperty AsymmetricProperty IrreflexiveProperty AllDifferent AllDisjointClasses \
-    AllDisjointProperties";
+pub(super) const OWL_KINDS: &str = "FunctionalProperty InverseFunctionalProperty \
+    TransitiveProperty SymmetricProperty AsymmetricProperty IrreflexiveProperty AllDifferent \
+    AllDisjointClasses AllDisjointProperties";
 
 static AXIOMS: LazyLock<HashSet<Term>> = LazyLock::new(|| {
     terms(rdfs::NAMESPACE, RDFS_AXIOMS).chain(terms(owl::NAMESPACE, OWL_AXIOMS)).collect()

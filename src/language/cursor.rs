@@ -138,7 +138,8 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn duration(&mut self) -> Result<Duration> {
-        let help = "write it like `10 MINUTES` or `PT10M`; the units are MILLISECONDS, SECONDS, MINUTES, HOURS and DAYS";
+        let help = "write it like `10 MINUTES` or `PT10M`; the units are MILLISECONDS, SECONDS, \
+            MINUTES, HOURS and DAYS";
         self.eat_duration().ok_or_else(|| self.expected("a duration").help(help))
     }
 }

@@ -131,7 +131,8 @@ pub enum PlanError {
     },
     /// More triple patterns than nested loops can have.
     #[error(
-        "a pattern may have {0} triples at most; list alternatives with VALUES, or put them in the knowledge"
+        "a pattern may have {0} triples at most; list alternatives with VALUES, or put them in \
+        the knowledge"
     )]
     TooLarge(usize),
     /// A `LATERAL` clause, which Oxigraph's parser accepts.

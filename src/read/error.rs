@@ -22,7 +22,8 @@ pub enum ReadError {
     },
     /// The input is a URL that cannot be fetched.
     #[error(
-        "cannot read {0}: such a URL is not fetched; pipe it in, as in `curl URL | fyke … --input -`"
+        "cannot read {0}: such a URL is not fetched; pipe it in, as in `curl URL | fyke … --input \
+        -`"
     )]
     Url(String),
     /// The file as a whole is not of a kind that holds events.

@@ -10,7 +10,7 @@ const SMALL: usize = 64;
 
 pub(super) struct Sorted<'a> {
     triples: &'a [Triple],
-    /// By subject and by object, each made when first needed: a digest, then an index.
+    /// By subject and by object, each made when first needed: a digest's low bits, then an index.
     orders: [OnceCell<Vec<(u32, u32)>>; 2],
 }
 

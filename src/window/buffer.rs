@@ -96,7 +96,8 @@ impl Buffer {
             Extent::Count { .. } | Extent::Session(_) => number,
         };
         // Windows that are shorter than their step leave gaps.
-        if matches!(extent, Extent::Time { to, step, .. } if pane == (time + to).0.div_euclid(step.0))
+        if let Extent::Time { to, step, .. } = extent
+            && pane == (time + to).0.div_euclid(step.0)
         {
             return false;
         }

@@ -6,8 +6,8 @@ use crate::model::vocab::{owl, rdf, rdfs};
 const RDF: &str = "type Property Statement subject predicate object reifies value Bag Seq Alt List \
     first rest nil langString dirLangString HTML JSON XMLLiteral PlainLiteral langRange \
     CompoundLiteral language direction";
-const RDFS: &str = "Resource Class Literal Datatype Container ContainerMembershipProperty Proposition \
-    member label comment seeAlso isDefinedBy";
+const RDFS: &str = "Resource Class Literal Datatype Container ContainerMembershipProperty \
+    Proposition member label comment seeAlso isDefinedBy";
 const OWL: &str = "Annotation AnnotationProperty Axiom Class DataRange DatatypeProperty \
     DeprecatedClass DeprecatedProperty NamedIndividual NegativePropertyAssertion Nothing \
     ObjectProperty Ontology OntologyProperty ReflexiveProperty Restriction Thing annotatedProperty \

@@ -6,15 +6,16 @@
 
 use std::sync::Arc;
 
+use super::journal::Journal;
 use super::materialise::budget;
 use super::{Closure, Knowledge, RuleSet, Triples};
-use crate::enrich::chain::{Endless, Origin, Store};
+use crate::enrich::chain::{Endless, Origin};
 use crate::enrich::clause::{Start, Workspace};
 use crate::enrich::program::{Entry, Program};
 use crate::enrich::schema::belongs_to_axiom;
 use crate::enrich::{Problem, UpdateError};
-use crate::model::{Graph, Selector, Triple};
-use crate::plan::{self, Flow, MORE, STOP, Source};
+use crate::model::{Graph, Triple};
+use crate::plan::{MORE, STOP, Source};
 
 /// Why maintenance was given up and undone.
 pub(super) enum Halt {
@@ -26,47 +27,6 @@ pub(super) enum Halt {
 impl From<Endless> for Halt {
     fn from(Endless(rule): Endless) -> Self {
         Self::Refuse(UpdateError::Endless(rule.name.clone()))
-    }
-}
-
-/// A graph, and how it differs from what it was. As [`plan::Triples`] it is what it was.
-struct Journal {
-    graph: Graph,
-    added: Triples,
-    removed: Graph,
-}
-
-impl Journal {
-    fn remove(&mut self, triple: Triple) {
-        if self.graph.remove(&triple) && !self.added.swap_remove(&triple) {
-            self.removed.insert(triple);
-        }
-    }
-
-    fn undo(&mut self) {
-        self.added.iter().for_each(|triple| _ = self.graph.remove(triple));
-        self.graph.extend(self.removed.iter().cloned());
-    }
-}
-
-impl Store for &mut Journal {
-    fn source(&self) -> Source<'_> {
-        Source::Graph(&self.graph)
-    }
-
-    fn insert(&mut self, triple: &Triple) -> bool {
-        let is_new = self.graph.insert(triple.clone());
-        if is_new && !self.removed.remove(triple) {
-            self.added.insert(triple.clone());
-        }
-        is_new
-    }
-}
-
-impl plan::Triples for Journal {
-    fn matching(&self, selector: Selector<'_>, each: &mut dyn FnMut(&Triple) -> Flow) -> Flow {
-        let kept = self.graph.matching(selector).filter(|triple| !self.added.contains(*triple));
-        kept.chain(self.removed.matching(selector)).try_for_each(each)
     }
 }
 

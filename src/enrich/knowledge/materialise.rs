@@ -187,7 +187,8 @@ fn round(
             && let Some(moved) =
                 (0..levels.len()).find(|&id| levels[id] != chain.specialised.levels[id])
         {
-            let reason = "what this rule reads depends on axioms that are themselves inferred through a negation";
+            let reason = "what this rule reads depends on axioms that are themselves inferred \
+                through a negation";
             return Err(rules.rules[moved].spot.error(Fault::Unstratified(reason.into())));
         }
         chain.specialised.levels = levels;

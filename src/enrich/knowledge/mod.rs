@@ -1,5 +1,6 @@
 //! The background knowledge, with all that the rules infer from it.
 
+mod journal;
 mod maintain;
 mod materialise;
 mod update;

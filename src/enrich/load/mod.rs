@@ -1,6 +1,7 @@
 //! Gathers triples and rules from files, folders and texts.
 
 mod document;
+mod folder;
 mod prefixes;
 mod rdf;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use self::document::{BASE, Document, Syntax};
+pub(crate) use self::folder::files_under;
 pub use self::prefixes::Prefixes;
 pub(super) use self::rdf::Relabeller;
 use super::audit::Audit;
@@ -236,24 +238,4 @@ impl KnowledgeBuilder {
             self.rules.rules.push(Arc::new(Rule { id: self.rules.rules.len(), ..rule }));
         }
     }
-}
-
-/// The files in and under a folder, in the order of their names. Hidden ones are left out.
-pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>, KnowledgeError> {
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let entries = walkdir::WalkDir::new(folder)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown);
-    let entries: Vec<_> = entries
-        .collect::<Result<_, _>>()
-        .map_err(|error| Fault::Read { path: folder.display().to_string(), cause: error.into() })?;
-    Ok(entries
-        .into_iter()
-        .filter(|entry| entry.file_type().is_file())
-        .map(walkdir::DirEntry::into_path)
-        .collect())
 }

@@ -44,7 +44,8 @@ pub(super) fn clauses<'a>(
             cursor.expect("WHEN")?;
             once(&mut clauses.active_when, sparql.group(&[cursor.group("{")?])?, first)?;
         } else {
-            let help = "the clauses are FROM STREAM, WITHIN, PARTITION BY, MATCH, SKIP PAST LAST EVENT, REPORT and ACTIVE WHEN";
+            let help = "the clauses are FROM STREAM, WITHIN, PARTITION BY, MATCH, SKIP PAST LAST \
+                EVENT, REPORT and ACTIVE WHEN";
             return Err(cursor
                 .expected("a clause or WHERE")
                 .help(help)

@@ -1,6 +1,7 @@
 //! Fyke's own grammar, by recursive descent.
 
 mod clauses;
+mod extent;
 mod head;
 mod sequence;
 mod steps;

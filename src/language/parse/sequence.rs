@@ -21,7 +21,8 @@ pub(super) fn sequence(cursor: &mut Cursor<'_>) -> Result<Item> {
 }
 
 fn finish(inside: &Cursor<'_>, otherwise: &str) -> Result<()> {
-    let help = "items are separated by commas; `!` and AND take plain steps, and `(A AND B)+` needs its brackets";
+    let help = "items are separated by commas; `!` and AND take plain steps, and `(A AND B)+` \
+        needs its brackets";
     inside.finish(otherwise).map_err(|error| error.help(help))
 }
 
@@ -82,7 +83,8 @@ fn bounds(cursor: &mut Cursor<'_>) -> Result<(u32, Option<u32>)> {
     };
     inside.finish("`}`")?;
     if most.is_some_and(|most| most < least.max(1)) {
-        let help = "write {n}, {n,} or {n,m} with m at least 1 and at least n; for an event that must not come, write `!Step`";
+        let help = "write {n}, {n,} or {n,m} with m at least 1 and at least n; for an event that \
+            must not come, write `!Step`";
         return Err(
             Diagnostic::error(&cursor.since(first), "this repetition can take no event").help(help)
         );

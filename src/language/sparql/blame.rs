@@ -68,7 +68,8 @@ pub(super) fn blame(
     if let Some(broken) = (0..culprit).find_map(|last| broken_rule(lowered, last, parser)) {
         return broken;
     }
-    let help = "a triple has a subject, a predicate and an object and ends with `.` or `;`, and a FILTER's condition goes in brackets";
+    let help = "a triple has a subject, a predicate and an object and ends with `.` or `;`, and a \
+        FILTER's condition goes in brackets";
     match (pieces.get(culprit), pieces.last()) {
         (Some((_, piece)), _) => {
             Diagnostic::error(&piece.span, format!("`{}` cannot stand here", piece.value))

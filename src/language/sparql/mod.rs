@@ -193,8 +193,11 @@ impl<'a> Sparql<'a> {
             .parse_query(&format!("{}{after}", lowered.text))
             .map_err(|error| blame::blame(&error, &lowered, &parser, &span))?;
         let algebra = extract(query).ok_or_else(|| {
-            Diagnostic::error(&span, "a RETURN takes one aggregate, and the SELECT of a pattern query takes none")
-                .help("name each aggregate in its step, like `RETURN (MAX(?v) AS ?peak)`, and compute with ?peak in the SELECT")
+            let message =
+                "a RETURN takes one aggregate, and the SELECT of a pattern query takes none";
+            let help = "name each aggregate in its step, like `RETURN (MAX(?v) AS ?peak)`, and \
+                compute with ?peak in the SELECT";
+            Diagnostic::error(&span, message).help(help)
         })?;
         Ok(Fragment { algebra, spots: Spots { whole: span, ..lowered.spots } })
     }

@@ -6,7 +6,7 @@ use spargebra::algebra::{Expression as Syntax, Function};
 
 use super::{Builder, Compiler, Result};
 use crate::model::Operator;
-use crate::plan::expression::{Expression, Library, Pattern};
+use crate::plan::expression::{Expression, Library, XpathRegex};
 use crate::plan::variables::Node;
 use crate::plan::{PARAMETER, PlanError};
 
@@ -70,11 +70,9 @@ impl Compiler<'_> {
             Syntax::Coalesce(_) | Syntax::Exists(_) => Expression::Coalesce(operands),
             Syntax::FunctionCall(function, _) => self.call(function, operands)?,
         };
-        Ok(if is_constant && !matches!(compiled, Expression::Slot(_)) {
-            compiled.folded()
-        } else {
-            compiled
-        })
+        // A call that stands for a parameter has become a slot.
+        let can_fold = is_constant && !matches!(compiled, Expression::Slot(_));
+        Ok(if can_fold { compiled.folded() } else { compiled })
     }
 
     fn call(&mut self, function: &Function, mut operands: Vec<Expression>) -> Result<Expression> {
@@ -92,7 +90,7 @@ impl Compiler<'_> {
                 let flags = operands.get(flags_at).map_or(Some(""), constant_string);
                 if let Some((pattern, flags)) = operands.get(1).and_then(constant_string).zip(flags)
                 {
-                    let regex = Pattern::new(pattern, flags)
+                    let regex = XpathRegex::new(pattern, flags)
                         .map_err(|reason| PlanError::Regex { pattern: pattern.into(), reason })?;
                     operands.truncate(flags_at);
                     operands.remove(1);

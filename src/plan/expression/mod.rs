@@ -12,12 +12,15 @@ use oxiri::Iri;
 use smallvec::SmallVec;
 
 pub(super) use self::library::Library;
-pub(super) use self::regex::Pattern;
+pub(super) use self::regex::XpathRegex;
 use super::execute::exists;
 use super::functions::Custom;
 use super::operation::Block;
 use super::{Dataset, Row, Slot};
 use crate::model::{Number, Operator, Term, Time, is_iri};
+
+/// Up to this many operands of `IN`, a scan is as quick as a look-up.
+const FEW: usize = 4;
 
 /// Each `Vec<Self>` holds the operands, as many as the grammar gives the operator.
 #[derive(Debug)]
@@ -34,7 +37,7 @@ pub(super) enum Expression {
     Not(Vec<Self>),
     /// Whether the first operand equals one of the others; `=` has just one other.
     In(Vec<Self>),
-    /// The same as `In`, with the others in a set too, when they are many and all are [`is_unique`].
+    /// `In`, with the others in a set too, when they are many and each [`equals_only_itself`].
     Among(Box<IndexSet<Term, hashbrown::DefaultHashBuilder>>, Vec<Self>),
     SameTerm(Vec<Self>),
     Compare {
@@ -47,7 +50,7 @@ pub(super) enum Expression {
     Exists(Block),
     Iri(Option<Iri<String>>, Vec<Self>),
     /// `REGEX`, or with a second operand `REPLACE`, when the pattern is constant.
-    Regex(Pattern, Vec<Self>),
+    Regex(XpathRegex, Vec<Self>),
     Custom(Custom, Vec<Self>),
     Call(Library, Vec<Self>),
 }
@@ -78,9 +81,10 @@ impl Value {
 impl Expression {
     /// `IN` or `=`.
     pub(super) fn among(operands: Vec<Self>) -> Self {
-        let unique = |other: &Self| other.constant().filter(|term| is_unique(term)).cloned();
+        let unique =
+            |other: &Self| other.constant().filter(|term| equals_only_itself(term)).cloned();
         match operands[1..].iter().map(unique).collect() {
-            Some(terms) if operands.len() > 4 => Self::Among(Box::new(terms), operands),
+            Some(terms) if operands.len() > FEW => Self::Among(Box::new(terms), operands),
             _ => Self::In(operands),
         }
     }
@@ -123,7 +127,7 @@ impl Expression {
                 equals_any(&operands[0].value(dataset, row)?, &operands[1..], dataset, row)
             }
             Self::Among(terms, operands) => match operands[0].term(dataset, row)? {
-                term if is_unique(&term) => Some(terms.contains(&term)),
+                term if equals_only_itself(&term) => Some(terms.contains(&term)),
                 term => equals_any(&Value::Term(term), &operands[1..], dataset, row),
             },
             Self::SameTerm(operands) => {
@@ -210,7 +214,7 @@ fn call(
 }
 
 /// Whether `=` between two such terms is true only if they are the same term, and never an error.
-fn is_unique(term: &Term) -> bool {
+fn equals_only_itself(term: &Term) -> bool {
     let is_canonical = |number| matches!(number, Number::Integer(value) if *term == value.into());
     term.is_resource() || term.as_string().is_some() || term.as_number().is_some_and(is_canonical)
 }

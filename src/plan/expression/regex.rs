@@ -14,20 +14,20 @@ const MOST_KEPT: usize = 512;
 const LARGEST_KEPT: usize = 1 << 17;
 
 /// By the pattern and the flags. `None` is a pattern that is too large to keep, or invalid.
-type Kept = HashMap<(Term, Option<Term>), Option<Pattern>>;
+type Kept = HashMap<(Term, Option<Term>), Option<XpathRegex>>;
 
 thread_local! {
     static KEPT: RefCell<Kept> = RefCell::default();
 }
 
 #[derive(Debug)]
-pub(in crate::plan) struct Pattern {
+pub(in crate::plan) struct XpathRegex {
     regex: Regex,
     /// Kept whole, since plans are told apart by their `Debug` text.
     flags: String,
 }
 
-impl Pattern {
+impl XpathRegex {
     /// Compiles a pattern with XPath's flags.
     pub fn new(pattern: &str, flags: &str) -> Result<Self, String> {
         Self::build(pattern, flags, None)
@@ -67,7 +67,7 @@ impl Pattern {
     }
 }
 
-/// The same as [`Pattern::apply`], for a pattern that comes from the knowledge or an event.
+/// The same as [`XpathRegex::apply`], for a pattern that comes from the knowledge or an event.
 pub(super) fn apply(
     subject: &Term,
     pattern: &Term,
@@ -75,7 +75,7 @@ pub(super) fn apply(
     flags: Option<&Term>,
 ) -> Option<Term> {
     let (source, letters) = (pattern.as_string()?, flags.map_or(Some(""), Term::as_string)?);
-    let afresh = || Pattern::new(source, letters).ok()?.apply(subject, replacement);
+    let afresh = || XpathRegex::new(source, letters).ok()?.apply(subject, replacement);
     if source.len() + letters.len() > LARGEST_KEPT {
         return afresh();
     }
@@ -83,7 +83,7 @@ pub(super) fn apply(
         if kept.len() > MOST_KEPT {
             kept.clear();
         }
-        let build = || Pattern::build(source, letters, Some(LARGEST_KEPT)).ok();
+        let build = || XpathRegex::build(source, letters, Some(LARGEST_KEPT)).ok();
         let known = kept.entry((pattern.clone(), flags.cloned())).or_insert_with(build);
         known.as_ref().map_or_else(afresh, |known| known.apply(subject, replacement))
     })

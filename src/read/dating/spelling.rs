@@ -33,7 +33,8 @@ pub(crate) enum Misspelled {
     #[error("write it like 2026-01-31T12:00:00Z, or as an epoch number from 1973 on")]
     Unknown,
     #[error(
-        "it is ambiguous, as either the day or the month may come first; say which with --date-order dmy or mdy"
+        "it is ambiguous, as either the day or the month may come first; say which with \
+        --date-order dmy or mdy"
     )]
     Ambiguous,
     #[error(

@@ -22,6 +22,7 @@ pub type Contexts = Arc<BTreeMap<String, Vec<u8>>>;
 
 const MARKER: &str = "urn:fyke:record";
 const MOST_TOGETHER: usize = 256;
+const NO_STATEMENTS: &str = "this record has no statements; it needs a @context, or a --mapping";
 
 pub(super) fn parse(
     chunk: &Chunk,
@@ -36,12 +37,11 @@ pub(super) fn parse(
         .iter()
         .map(|record| Item::of(record.text(&chunk.bytes).ok()?, opening))
         .collect();
-    let heads = |a: &Option<Item<'_>>, b: &Option<Item<'_>>| a.map(|a| a.head) == b.map(|b| b.head);
-    let parsed =
-        items.chunk_by(heads).flat_map(|alike| alike.chunks(MOST_TOGETHER)).flat_map(|group| {
-            let mut each = together(group, contexts).unwrap_or_default().into_iter();
-            group.iter().map(move |_| each.next())
-        });
+    let alike = items.chunk_by(|a, b| a.map(|a| a.head) == b.map(|b| b.head));
+    let parsed = alike.flat_map(|alike| alike.chunks(MOST_TOGETHER)).flat_map(|group| {
+        let mut each = together(group, contexts).unwrap_or_default().into_iter();
+        group.iter().map(move |_| each.next())
+    });
     for ((line, record), parsed) in layout.with_lines(chunk).zip(parsed) {
         let bytes = &chunk.bytes[record.span.clone()];
         let text: Cow<'_, [u8]> = layout
@@ -51,18 +51,12 @@ pub(super) fn parse(
         let offset = chunk.offset + record.span.start as u64;
         let scope = chunk.document.scope_at(offset);
         let outcome = record.text(&chunk.bytes).and_then(|_| {
-            match parsed.map_or_else(|| quads(&text, contexts), Ok)? {
-                quads if quads.is_empty() => {
-                    Err("this record has no statements; it needs a @context, or a --mapping".into())
-                }
-                quads => quads::convert(
-                    &quads,
-                    line,
-                    &mut Labels::new(&scope, offset, &text),
-                    terms,
-                    &mut pieces,
-                ),
+            let quads = parsed.map_or_else(|| quads(&text, contexts), Ok)?;
+            if quads.is_empty() {
+                return Err(NO_STATEMENTS.into());
             }
+            let mut labels = Labels::new(&scope, offset, &text);
+            quads::convert(&quads, line, &mut labels, terms, &mut pieces)
         });
         match outcome {
             Ok(()) => pieces.drain(..).for_each(&mut *emit),

@@ -1,41 +1,16 @@
 //! Casts that read numbers, dates and truth values as people write them in tables.
 
-use std::io::{self, BufRead};
-use std::str::FromStr;
-use std::sync::LazyLock;
-
 use oxrdf::{NamedNode, Variable};
-use regex::bytes::Regex;
 use spargebra::algebra::Function;
 use sparopt::algebra::Expression;
 
+use super::numbers::{DecimalMark, plain_number};
 use crate::model::{Number, Term};
 use crate::plan::Functions;
 use crate::read::DateOrder;
 use crate::read::dating::spelling::{self, Misspelled};
 
 pub(super) const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
-
-/// What stands between the whole part of a number and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DecimalMark {
-    /// 1,234.5
-    Point,
-    /// 1.234,5
-    Comma,
-}
-
-impl FromStr for DecimalMark {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "point" | "." => Ok(Self::Point),
-            "comma" | "," => Ok(Self::Comma),
-            _ => Err("use point or comma"),
-        }
-    }
-}
 
 /// A datatype that has a lenient cast.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,9 +125,10 @@ impl Locale {
         if spelling::date(text, self.order) == Err(Misspelled::Ambiguous) {
             return Some(Misspelled::Ambiguous.to_string());
         }
-        (plain_number(text, self.mark).is_none() && plain_number(text, Some(DecimalMark::Point)).is_some()).then(|| {
-            "it is ambiguous, as its comma may mark decimals or thousands; say which with --decimal-mark comma or point".into()
-        })
+        let reads = |mark| plain_number(text, mark).is_some();
+        let doubt = "it is ambiguous, as its comma may mark decimals or thousands; say which with \
+            --decimal-mark comma or point";
+        (!reads(self.mark) && reads(Some(DecimalMark::Point))).then(|| doubt.into())
     }
 }
 
@@ -161,100 +137,4 @@ pub(super) fn is_missing(text: &str) -> bool {
     ["na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-"]
         .iter()
         .any(|word| word.eq_ignore_ascii_case(text))
-}
-
-/// A number in the plainest spelling, from one with groups of thousands, a decimal comma, an
-/// exponent, or an accountant's minus sign.
-fn plain_number(text: &str, mark: Option<DecimalMark>) -> Option<String> {
-    let negative = (text.strip_prefix(['-', '−']).or_else(|| text.strip_suffix('-')))
-        .or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
-    let size = negative.unwrap_or(text.strip_prefix('+').unwrap_or(text));
-    let (digits, exponent) = size.split_at(size.find(['e', 'E']).unwrap_or(size.len()));
-    let digits = match (ungrouped(digits, '.'), ungrouped(digits, ','), mark) {
-        (Some(point), Some(comma), None) if point != comma => {
-            digits.contains('.').then_some(point)?
-        }
-        (_, Some(comma), Some(DecimalMark::Comma)) => comma,
-        (point, comma, _) => point.or(comma)?,
-    };
-    let size = match exponent {
-        "" if digits.contains('.') => digits.trim_end_matches('0').trim_end_matches('.').into(),
-        "" => digits,
-        _ => (digits + exponent).parse::<f64>().ok().filter(|size| size.is_finite())?.to_string(),
-    };
-    Some(if negative.is_some() { format!("-{size}") } else { size })
-}
-
-/// The digits with a decimal point, if they are well-formed with `mark` before the fraction.
-fn ungrouped(text: &str, mark: char) -> Option<String> {
-    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
-    let groups: Vec<_> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
-    let are_even = match &groups[..] {
-        [first, rest @ ..] if !rest.is_empty() => {
-            (1..=3).contains(&first.len())
-                && !first.starts_with('0')
-                && rest.iter().all(|group| group.len() == 3)
-        }
-        _ => !whole.is_empty() || !fraction.is_empty(),
-    };
-    let whole = if whole.is_empty() { "0".into() } else { groups.concat() };
-    let are_digits = whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    (are_even && are_digits)
-        .then(|| if fraction.is_empty() { whole } else { format!("{whole}.{fraction}") })
-}
-
-/// The mark of the `cells` that can be read in only one way, if they all agree.
-pub(super) fn shown_mark<'a>(cells: impl Iterator<Item = &'a str>) -> Option<DecimalMark> {
-    let marks = cells.map(|cell| cell.trim_matches(['-', '−', '+', '(', ')'])).filter_map(
-        |digits| match (ungrouped(digits, '.'), ungrouped(digits, ',')) {
-            (Some(_), None) => Some(DecimalMark::Point),
-            // Points alone may as well be those of an IP address.
-            (None, Some(_)) if digits.contains(',') => Some(DecimalMark::Comma),
-            _ => None,
-        },
-    );
-    unanimous(marks)
-}
-
-fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
-    votes.next().filter(|first| votes.all(|vote| vote == *first))
-}
-
-static YEAR_LAST: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b[0-9]{1,2}(/[0-9]{1,2}/([0-9]{2})?|-[0-9]{1,2}-[0-9]{2})[0-9]{2}\b").ok()
-});
-
-/// Whether `text` has a date whose day and month could be in either order.
-pub(super) fn has_unordered_date(text: &str) -> bool {
-    text.contains(['/', '-'])
-        && YEAR_LAST.as_ref().is_some_and(|date| date.is_match(text.as_bytes()))
-}
-
-/// The order of the dates in `text` that can be read in only one way, if they all agree.
-pub(super) fn shown_order(text: &[u8]) -> Option<DateOrder> {
-    unanimous(YEAR_LAST.as_ref()?.find_iter(text).filter_map(|date| {
-        let reads = |order| {
-            str::from_utf8(date.as_bytes())
-                .is_ok_and(|date| spelling::date(date, Some(order)).is_ok())
-        };
-        match (reads(DateOrder::DayFirst), reads(DateOrder::MonthFirst)) {
-            (true, false) => Some(DateOrder::DayFirst),
-            (false, true) => Some(DateOrder::MonthFirst),
-            _ => None,
-        }
-    }))
-}
-
-/// Reads on until some dates show their order. A log may start with twelve days that do not.
-pub(super) fn find_order(mut reader: impl BufRead) -> io::Result<Option<DateOrder>> {
-    loop {
-        let block = reader.fill_buf()?;
-        // A date at either end of the block may be cut short.
-        let is_inside = |byte: &u8| !byte.is_ascii_digit() && !b"/-".contains(byte);
-        let inner = block.iter().position(is_inside).zip(block.iter().rposition(is_inside));
-        match (block.len(), inner.and_then(|(start, end)| shown_order(&block[start..end]))) {
-            (length @ 1.., None) => reader.consume(length),
-            (_, order) => return Ok(order),
-        }
-    }
 }

@@ -3,10 +3,12 @@
 mod casts;
 mod columns;
 pub(super) mod csv;
+mod dates;
 mod fields;
 mod header;
 mod mapper;
 mod mapping;
+mod numbers;
 mod parse;
 mod starter;
 
@@ -15,12 +17,12 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-pub use self::casts::DecimalMark;
 use self::casts::Locale;
 use self::columns::{Feeder, Sample, column_alias, is_name_character, simplify};
 use self::header::Header;
 use self::mapper::Mapper;
 pub use self::mapping::{Mapping, MappingError};
+pub use self::numbers::DecimalMark;
 use super::Document;
 use super::source::Head;
 use super::syntax::{count_lines, json};
@@ -153,16 +155,21 @@ impl Table {
 fn locale(sample: &Sample, columns: impl Iterator<Item = usize>, head: &Head<'_>) -> Locale {
     let cells: Vec<_> = columns.flat_map(|column| sample.cells(column)).collect();
     let dates: Vec<_> =
-        cells.iter().copied().filter(|cell| casts::has_unordered_date(cell)).collect();
+        cells.iter().copied().filter(|cell| dates::has_unordered_date(cell)).collect();
     // A fault in reading ahead is met again, and reported, by the reading proper.
     let further_on =
-        || casts::find_order(BufReader::with_capacity(1 << 16, head.reopen()?)).ok()?;
+        || dates::find_order(BufReader::with_capacity(1 << 16, head.reopen()?)).ok()?;
     Locale {
-        mark: head.options.decimal_mark.or_else(|| casts::shown_mark(cells.into_iter())),
+        mark: head.options.decimal_mark.or_else(|| numbers::shown_mark(cells.into_iter())),
         order: (head.options.date_order).or_else(|| {
             dates
                 .first()
-                .and_then(|_| casts::shown_order(dates.join(" ").as_bytes()).or_else(further_on))
+                .and_then(|_| dates::shown_order(dates.join(" ").as_bytes()).or_else(further_on))
         }),
     }
+}
+
+/// The vote that all of them give, if there is one.
+fn unanimous<T: PartialEq>(mut votes: impl Iterator<Item = T>) -> Option<T> {
+    votes.next().filter(|first| votes.all(|vote| vote == *first))
 }

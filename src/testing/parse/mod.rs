@@ -1,19 +1,17 @@
 //! Reads a test file.
 
 mod cursor;
+mod expectation;
 mod values;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use spargebra::algebra::GraphPattern;
-use spargebra::term::GroundTerm;
-
 use self::cursor::{Cursor, Result};
-use super::script::{Expectation, Given, Input, Material, Place, Query, Script, Test};
+use super::script::{Given, Input, Material, Query, Script, Test};
 use crate::enrich::{BASE, Document, Entailment, Prefixes, Syntax, scan, sparql};
 use crate::model::{Duration, Event, Interval, Term, Time, vocab};
-use crate::plan::{Functions, variables::Node};
+use crate::plan::Functions;
 
 const STATEMENTS: &str =
     "expected PREFIX, ENTAILMENT, KNOWLEDGE, RULES, QUERY, TEST, EVENT, INPUT, UNTIL or EXPECT";
@@ -61,14 +59,8 @@ impl Parser<'_> {
         let (start, line) = (keyword.span.start, self.cursor.document.line_at(keyword.span.start));
         match keyword.text.to_ascii_uppercase().as_str() {
             "PREFIX" | "@PREFIX" => {
-                let span = start
-                    ..[self.cursor.next(), self.cursor.next()]
-                        .into_iter()
-                        .flatten()
-                        .last()
-                        .unwrap_or(keyword)
-                        .span
-                        .end;
+                let (name, iri) = (self.cursor.next(), self.cursor.next());
+                let span = start..iri.or(name).unwrap_or(keyword).span.end;
                 self.context.declare(self.cursor.text(&span)).map_err(|_| {
                     self.cursor.error(span.clone(), "expected `PREFIX name: <iri>`")
                 })?;
@@ -121,12 +113,8 @@ impl Parser<'_> {
             "EXPECT" => {
                 let expectation = self.expectation()?;
                 let outside = || self.cursor.error(keyword.span, "an EXPECT belongs under a TEST");
-                self.script
-                    .tests
-                    .last_mut()
-                    .ok_or_else(outside)?
-                    .expectations
-                    .push((line, expectation));
+                let test = self.script.tests.last_mut().ok_or_else(outside)?;
+                test.expectations.push((line, expectation));
             }
             _ => return Err(self.cursor.error(keyword.span, STATEMENTS)),
         }
@@ -196,71 +184,5 @@ impl Parser<'_> {
         let (path, stream) = (self.path()?, self.stream()?);
         let mapping = self.cursor.take("MAPPING").then(|| self.path()).transpose()?;
         Ok(Input::File { path, stream, mapping })
-    }
-
-    fn expectation(&mut self) -> Result<Expectation> {
-        if self.cursor.take("INCONSISTENT") {
-            return Ok(Expectation::Inconsistent);
-        }
-        if self.cursor.take("ROWS") {
-            return self.rows();
-        }
-        let number = |token: scan::Token<'_>| {
-            if token.text.eq_ignore_ascii_case("NO") { Some(0) } else { token.text.parse().ok() }
-        };
-        if let Some(count) = self.cursor.peek().and_then(number) {
-            self.cursor.next();
-            if !["MATCHES", "MATCH"].iter().any(|word| self.cursor.take(word)) {
-                return Err(self.cursor.expected("MATCHES"));
-            }
-            return Ok(Expectation::Count { query: self.query()?, count });
-        }
-        let is_negated = self.cursor.take("NOT");
-        let place = if self.cursor.take("KNOWLEDGE") {
-            Place::End
-        } else if self.cursor.take("OUTPUT") {
-            Place::Output(self.query()?)
-        } else {
-            self.inputs().count().checked_sub(1).map_or(Place::Start, Place::Input)
-        };
-        if !self.cursor.is_at("{") {
-            return Err(self.cursor.expected(
-                "{ triples }, NOT, KNOWLEDGE, OUTPUT, INCONSISTENT, ROWS or a number of MATCHES",
-            ));
-        }
-        let (brace, triples) = (self.cursor.here(), self.triples()?);
-        match triples.is_empty() {
-            true => Err(self.cursor.error(brace, "there is no triple to look for here")),
-            false => Ok(Expectation::Triples { place, are_present: !is_negated, triples }),
-        }
-    }
-
-    /// Rows are written, and read, as SPARQL's `VALUES`.
-    fn rows(&mut self) -> Result<Expectation> {
-        const OPENING: &str = "ASK { VALUES ";
-        let (query, start) = (self.query()?, self.cursor.here().start);
-        while !self.cursor.is_at("{") && self.cursor.next().is_some() {}
-        let span = start..self.cursor.block()?.end + 1;
-        let parsed = self.context.parse(&format!("{OPENING}{} }}", self.cursor.text(&span)));
-        let wrong = || {
-            self.cursor.error(span.clone(), "expected rows like `(?a ?b) { (:x 1) (:y UNDEF) }`, each with a value for every variable")
-        };
-        let Ok(spargebra::Query::Ask { pattern, .. }) = parsed else { return Err(wrong()) };
-        let table = Node::from(&pattern).descendants().find_map(|node| match node {
-            Node::Pattern(GraphPattern::Values { variables, bindings }) => {
-                Some((variables, bindings))
-            }
-            _ => None,
-        });
-        let (variables, bindings) = table.ok_or_else(wrong)?;
-        let term = |value: &Option<GroundTerm>| {
-            value.clone().map(|value| Term::from(&oxrdf::Term::from(value)))
-        };
-        let columns = variables.iter().map(|variable| variable.as_str().into()).collect();
-        Ok(Expectation::Rows {
-            query,
-            columns,
-            rows: bindings.iter().map(|row| row.iter().map(term).collect()).collect(),
-        })
     }
 }

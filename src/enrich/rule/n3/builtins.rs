@@ -45,10 +45,11 @@ pub(super) fn premises<'a>(
             lists.extend(arguments.insert(cell).then_some(member));
         }
     }
-    let is_argument = |quad: &N3Quad| {
-        arguments.contains(&quad.subject)
-            && matches!(&quad.predicate, N3Term::NamedNode(link) if *link == rdf::FIRST || *link == rdf::REST)
+    let is_link = |predicate: &N3Term| match predicate {
+        N3Term::NamedNode(link) => *link == rdf::FIRST || *link == rdf::REST,
+        _ => false,
     };
+    let is_argument = |quad: &N3Quad| arguments.contains(&quad.subject) && is_link(&quad.predicate);
     let atoms = quads.iter().filter(|quad| call(quad).is_none() && !is_argument(quad));
     let premises =
         atoms.map(|quad| formulas.atom(quad).map(Premise::Atom)).collect::<Result<_, _>>()?;

@@ -9,8 +9,8 @@ use crate::plan::Source;
 /// How deep shapes may nest, which also stops those that refer to themselves.
 const DEEPEST: usize = 5;
 /// What a shape may have that says nothing about the nodes that conform to it.
-const NOT_CONSTRAINTS: &str = "path flags name description message severity order group defaultValue \
-    deactivated rule target targetClass targetNode targetSubjectsOf targetObjectsOf";
+const NOT_CONSTRAINTS: &str = "path flags name description message severity order group \
+    defaultValue deactivated rule target targetClass targetNode targetSubjectsOf targetObjectsOf";
 
 type Sparql = Result<String, Unsupported>;
 
