@@ -85,6 +85,7 @@ impl Compiler<'_> {
         match function {
             Function::Now => return Ok(Expression::Now),
             Function::Iri => return Ok(Expression::Iri(self.scope.base.cloned(), operands)),
+            Function::StrDt => return Ok(Expression::StrDt(operands)),
             Function::Regex | Function::Replace => {
                 let flags_at = if *function == Function::Regex { 2 } else { 3 };
                 let flags = operands.get(flags_at).map_or(Some(""), constant_string);

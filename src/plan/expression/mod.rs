@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 
 use indexmap::IndexSet;
 use oxiri::Iri;
+use oxrdf::vocab::rdf;
 use smallvec::SmallVec;
 
 pub(super) use self::library::Library;
@@ -49,6 +50,7 @@ pub(super) enum Expression {
     Coalesce(Vec<Self>),
     Exists(Block),
     Iri(Option<Iri<String>>, Vec<Self>),
+    StrDt(Vec<Self>),
     /// `REGEX`, or with a second operand `REPLACE`, when the pattern is constant.
     Regex(XpathRegex, Vec<Self>),
     Custom(Custom, Vec<Self>),
@@ -177,6 +179,9 @@ impl Expression {
             Self::Iri(base, operands) => {
                 call(operands, dataset, row, |terms| resolve(base.as_ref(), &terms[0]))?
             }
+            Self::StrDt(operands) => call(operands, dataset, row, |terms| {
+                typed(terms[0].as_string()?, terms[1].as_iri()?)
+            })?,
             Self::Regex(pattern, operands) => {
                 call(operands, dataset, row, |terms| pattern.apply(&terms[0], terms.get(1)))?
             }
@@ -247,4 +252,10 @@ fn resolve(base: Option<&Iri<String>>, term: &Term) -> Option<Term> {
         (Some(text), None) => is_iri(text).then(|| Term::iri(text)),
         (None, _) => term.as_iri().map(|_| term.clone()),
     }
+}
+
+/// The library would respell the value, and make a language string that has no language.
+fn typed(value: &str, datatype: &str) -> Option<Term> {
+    let needs_language = rdf::LANG_STRING == datatype || rdf::DIR_LANG_STRING == datatype;
+    (!needs_language).then(|| Term::typed(value, datatype))
 }

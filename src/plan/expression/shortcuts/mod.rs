@@ -5,7 +5,6 @@ mod numbers;
 mod strings;
 mod times;
 
-use oxrdf::vocab::rdf;
 use spargebra::algebra::Function;
 
 pub(super) use self::numbers::{Numeric, numeric};
@@ -23,20 +22,12 @@ pub(super) fn of(function: &Function) -> Option<Shortcut> {
         Function::IsNumeric => |terms| Some(terms[0].as_number().is_some().into()),
         Function::Str => |terms| Some(Term::string(&terms[0].lexical()?)),
         Function::Datatype => |terms| datatype(&terms[0]),
-        Function::StrDt => |terms| typed(terms[0].as_string()?, terms[1].as_iri()?),
         _ => return strings::of(function).or(numbers::of(function)).or(times::of(function)),
     })
 }
 
-// The library knows only values, so it would take an `xsd:int` for an `xsd:integer`, and respell
-// `1.50`. These two keep a literal as it is written.
-
+/// The library knows only values, so it would take an `xsd:int` for an `xsd:integer`.
 fn datatype(term: &Term) -> Option<Term> {
     let View::Typed { datatype, .. } = term.view() else { return None };
     Some(Term::iri(datatype))
-}
-
-fn typed(value: &str, datatype: &str) -> Option<Term> {
-    let needs_language = [rdf::LANG_STRING, rdf::DIR_LANG_STRING].iter().any(|it| *it == datatype);
-    (!needs_language).then(|| Term::typed(value, datatype))
 }
