@@ -6,6 +6,8 @@
 
 #[cfg(feature = "cluster")]
 pub(super) mod handover;
+#[cfg(feature = "kafka")]
+mod messages;
 
 use std::cell::Cell;
 use std::mem;

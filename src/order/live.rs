@@ -13,7 +13,7 @@ use super::checked::Order;
 use super::harvest::{Harvest, Parsed, Policy, Scatter, Seams};
 use super::{Batch, FeedError, Lane, Prepare};
 use crate::model::{Duration, Event, Time};
-use crate::read::source::{Chunk, Source};
+use crate::read::source::Source;
 use crate::read::{ReadError, SetAside};
 
 /// A shorter pause may be only the writer's time slice.
@@ -32,10 +32,8 @@ pub(super) fn lane<T: Send + 'static>(
 ) -> Lane<T> {
     let policy = Arc::new(Policy { prepare: Box::new(|event| event), scatter: Scatter::Settle });
     let seams = Seams::new(policy.clone());
-    let parse =
-        move |chunk: Result<Chunk, ReadError>| chunk.map(|chunk| Parsed::new(&chunk, &policy));
     let live = Live {
-        arrivals: Some(Arrivals::new(source.chunks(), parse)),
+        arrivals: Some(arrivals(source, policy)),
         seams,
         order: max_delay.is_none().then(Order::default),
         buffer: Buffer::new(max_delay.unwrap_or(Duration::ZERO)),
@@ -48,6 +46,18 @@ pub(super) fn lane<T: Send + 'static>(
             set_aside,
         })
     }))
+}
+
+fn arrivals(
+    source: &Source,
+    policy: Arc<Policy<Event>>,
+) -> Arrivals<Result<Parsed<Event>, ReadError>> {
+    #[cfg(feature = "kafka")]
+    if let Some(messages) = source.messages() {
+        let source = source.clone();
+        return Arrivals::new(messages, move |it| Ok(Parsed::of_messages(it?, &source, &policy)));
+    }
+    Arrivals::new(source.chunks(), move |chunk| Ok(Parsed::new(&chunk?, &policy)))
 }
 
 struct Live {

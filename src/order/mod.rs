@@ -69,7 +69,7 @@ impl Sources {
         (CHUNK_BYTES / shares).max(SMALLEST_CHUNK_BYTES)
     }
 
-    /// A source for each input, and a view of how much of them all has been read.
+    /// A source for each input or partition, and a view of how much of them all has been read.
     fn open(
         &self,
         default_stream: &Term,
@@ -94,7 +94,7 @@ impl Sources {
             progress: progress.clone(),
             ..source
         });
-        Ok((placed.collect(), progress))
+        Ok((placed.flat_map(Source::partitions).collect(), progress))
     }
 }
 

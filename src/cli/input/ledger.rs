@@ -19,6 +19,7 @@ pub struct Ledger {
     /// The file at `path`, then one beside it for each kind of record that does not fit in there.
     files: Vec<(PathBuf, RejectWriter<BufWriter<File>>)>,
     unshown: Vec<String>,
+    warnings_shown: usize,
     count: u64,
     rest: SetAside,
 }
@@ -89,19 +90,19 @@ impl Ledger {
             ),
             _ => eprintln!("note: they are kept in {}", files.join(" and ")),
         }
-        let warnings = self
-            .rest
-            .warnings
-            .iter()
-            .cloned()
-            .chain(self.rest.unused.as_ref().map(ToString::to_string));
-        warnings.for_each(|warning| eprintln!("warning: {}", printable(&warning)));
+        self.rest.unused.iter().for_each(|unused| warn(&unused.to_string()));
         Ok(self.count)
     }
 
     fn show(&mut self) {
         self.unshown.drain(..).for_each(|reject| eprintln!("set aside: {reject}"));
+        let shown = std::mem::replace(&mut self.warnings_shown, self.rest.warnings.len());
+        self.rest.warnings[shown..].iter().for_each(|warning| warn(warning));
     }
+}
+
+fn warn(warning: &str) {
+    eprintln!("warning: {}", printable(warning));
 }
 
 /// One line of moderate length, with nothing in it that a terminal would act on.

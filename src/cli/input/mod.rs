@@ -92,7 +92,7 @@ impl ReadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// A file, a folder, a URL or - for standard input, on a stream of its own if one is named
+    /// A file, a folder, a URL, kafka://HOST:PORT/TOPIC or - for standard input, on a stream of its own if one is named
     #[arg(long = "input", short, value_name = "[STREAM_IRI=]PATH", required = true)]
     inputs: Vec<Input>,
     #[command(flatten)]

@@ -82,8 +82,11 @@ impl<T: Timed + Send + 'static> Feed<Placed<T>> {
                 Arc::new(move |event| Placed { rank, open_name: 0, item: prepare(event) })
             };
             documents_before += source.origins.len() as u64;
-            if source.is_pipe() {
-                let delay = (!sources.sorted).then_some(sources.max_delay);
+            let delay = (!sources.sorted).then_some(sources.max_delay);
+            if source.is_topic() {
+                let is_own = seat.gets(deal.documents_before);
+                lanes.extend(is_own.then(|| live::lane(&source, delay, ranked(0))));
+            } else if source.is_pipe() {
                 // Each process has a pipe of its own, and two that begin alike share no blank node.
                 let position = source.position + seat.index * source.peers;
                 let source = Source { position, ..source };

@@ -44,6 +44,10 @@ pub(super) fn open(origin: &Origin, progress: &Progress) -> io::Result<Reader> {
         Place::Path(path) => Box::new(File::open(path)?),
         #[cfg(feature = "fetch")]
         Place::Url(download) => Box::new(download.reader()),
+        #[cfg(feature = "kafka")]
+        Place::Topic(_) => {
+            return Err(io::Error::other("a topic is no one document; save a message in a file"));
+        }
         Place::Stdin => Box::new(io::stdin()),
         Place::Memory { bytes, .. } => Box::new(Cursor::new(bytes.clone())),
     };

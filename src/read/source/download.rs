@@ -38,7 +38,14 @@ impl Download {
         match self.copy.get_or_init(|| self.fetch().map_err(|error| error.to_string())) {
             Ok(Copy { size, format, .. }) => {
                 let place = Place::Url(self.clone());
-                Ok(Origin { name, place, format: *format, size: Some(*size), warning: None })
+                Ok(Origin {
+                    name,
+                    place,
+                    format: *format,
+                    size: Some(*size),
+                    warning: None,
+                    partition: None,
+                })
             }
             Err(reason) => {
                 Err(ReadError::Io { file: name, cause: io::Error::other(reason.clone()) })

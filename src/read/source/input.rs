@@ -10,10 +10,15 @@ use walkdir::WalkDir;
 
 #[cfg(feature = "fetch")]
 use super::download::Download;
+#[cfg(feature = "kafka")]
+use super::kafka::Address;
 use crate::model::Term;
 use crate::read::{Format, Mapping, ReadError};
 
-/// A file, a folder, a URL, standard input or bytes in memory, and the stream that its events are on.
+pub(super) const KAFKA: &str = "kafka://";
+
+/// A file, a folder, a URL, a Kafka topic, standard input or bytes in memory, and the stream that its
+/// events are on.
 #[derive(Clone, Debug)]
 pub struct Input {
     /// The stream's IRI, unless it is the default one.
@@ -28,10 +33,12 @@ pub(super) enum Place {
     Path(PathBuf),
     #[cfg(feature = "fetch")]
     Url(Arc<Download>),
+    #[cfg(feature = "kafka")]
+    Topic(Arc<Address>),
     Stdin,
     Memory {
         name: Arc<str>,
-        format: Format,
+        format: Option<Format>,
         bytes: Arc<[u8]>,
     },
 }
@@ -45,6 +52,8 @@ pub(crate) struct Origin {
     /// Unknown for a pipe.
     pub(crate) size: Option<u64>,
     pub(super) warning: Option<String>,
+    /// Its number, if it is a partition of a topic.
+    pub(super) partition: Option<i32>,
 }
 
 impl Input {
@@ -53,11 +62,15 @@ impl Input {
         Self { stream: None, mapping: None, place: Place::Path(path.into()) }
     }
 
-    /// What a user means by a text: `-`, an HTTP or HTTPS URL, or a path.
+    /// What a user means by a text: `-`, an HTTP or HTTPS URL, a topic, or a path.
     fn named(text: &str) -> Self {
         #[cfg(feature = "fetch")]
         if let Some(download) = Download::new(text) {
             return Self { stream: None, mapping: None, place: Place::Url(download.into()) };
+        }
+        #[cfg(feature = "kafka")]
+        if text.starts_with(KAFKA) {
+            return Self { place: Place::Topic(Address::new(text).into()), ..Self::stdin() };
         }
         if text == "-" { Self::stdin() } else { Self::path(text) }
     }
@@ -69,7 +82,12 @@ impl Input {
 
     /// A document in memory, which messages call `name`.
     pub fn bytes(name: &str, format: Format, bytes: impl AsRef<[u8]>) -> Self {
-        let place = Place::Memory { name: name.into(), format, bytes: bytes.as_ref().into() };
+        Self::document(name.into(), Some(format), bytes.as_ref())
+    }
+
+    /// With no format, its contents must tell.
+    pub(crate) fn document(name: Arc<str>, format: Option<Format>, bytes: &[u8]) -> Self {
+        let place = Place::Memory { name, format, bytes: bytes.into() };
         Self { stream: None, mapping: None, place }
     }
 
@@ -84,6 +102,8 @@ impl Input {
         match &self.place {
             Place::Path(path) => path.exists() && !path.is_file() && !path.is_dir(),
             Place::Stdin => true,
+            #[cfg(feature = "kafka")]
+            Place::Topic(_) => true,
             _ => false,
         }
     }
@@ -107,12 +127,21 @@ impl Input {
             Place::Path(path) => return Ok(vec![file(path)?]),
             #[cfg(feature = "fetch")]
             Place::Url(download) => return Ok(vec![download.origin()?]),
+            #[cfg(feature = "kafka")]
+            Place::Topic(address) => return address.origins(),
             Place::Stdin => ("standard input".into(), None, None),
             Place::Memory { name, format, bytes } => {
-                (name.clone(), Some(*format), Some(bytes.len() as u64))
+                (name.clone(), *format, Some(bytes.len() as u64))
             }
         };
-        Ok(vec![Origin { name, place: self.place.clone(), format, size, warning: None }])
+        Ok(vec![Origin {
+            name,
+            place: self.place.clone(),
+            format,
+            size,
+            warning: None,
+            partition: None,
+        }])
     }
 }
 
@@ -123,13 +152,15 @@ impl FromStr for Input {
     fn from_str(text: &str) -> Result<Self, Infallible> {
         let exists = |path: &str| Path::new(path).exists();
         let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
-        let is_place = |path: &str| path == "-" || exists(path) || is_url(path);
+        let is_place =
+            |path: &str| path == "-" || exists(path) || is_url(path) || path.starts_with(KAFKA);
         // Both an IRI and a path may hold `=`, so prefer the split that names a file. In a URL, one
         // after a `?` is part of the query.
         let splits = text.match_indices('=').filter_map(|(at, _)| {
             let (iri, path) =
                 (text[..at].trim_start_matches('<').trim_end_matches('>'), &text[at + 1..]);
             let is_query = is_url(text) && iri.contains('?') && path != "-" && !exists(path);
+            let is_query = is_query || iri.starts_with(KAFKA) && iri.contains('?');
             (oxiri::Iri::parse(iri).is_ok() && !is_query).then_some((iri, path))
         });
         Ok(match splits.min_by_key(|&(_, path)| !is_place(path)) {
@@ -142,6 +173,10 @@ impl FromStr for Input {
 fn file(path: &Path) -> Result<Origin, ReadError> {
     let name: Arc<str> = path.to_string_lossy().into();
     let metadata = fs::metadata(path).map_err(|cause| match name.split_once('=') {
+        _ if name.starts_with(KAFKA) => ReadError::Unusable {
+            file: name.clone(),
+            reason: "this build has no Kafka; build Fyke with `--features kafka`".into(),
+        },
         _ if name.contains("://") => ReadError::Url(name.to_string()),
         Some((stream, rest)) if Path::new(rest).exists() => ReadError::Unusable {
             file: name.clone(),
@@ -156,6 +191,7 @@ fn file(path: &Path) -> Result<Origin, ReadError> {
         format: Format::from_path(path),
         size,
         warning: None,
+        partition: None,
     })
 }
 

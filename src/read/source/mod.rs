@@ -5,6 +5,8 @@ mod cutter;
 #[cfg(feature = "fetch")]
 mod download;
 mod input;
+#[cfg(feature = "kafka")]
+mod kafka;
 #[cfg(feature = "cluster")]
 mod ranges;
 #[cfg(feature = "cluster")]
@@ -18,6 +20,8 @@ pub use self::bytes::Progress;
 use self::cutter::Cutter;
 pub use self::input::Input;
 pub(crate) use self::input::Origin;
+#[cfg(feature = "kafka")]
+pub(crate) use self::kafka::Messages;
 #[cfg(feature = "cluster")]
 pub(crate) use self::{
     ranges::Ranges,
@@ -112,6 +116,20 @@ impl Source {
 
     pub(crate) fn is_pipe(&self) -> bool {
         self.origins.iter().any(|origin| origin.size.is_none())
+    }
+
+    /// Whether its documents are the partitions of a topic.
+    pub(crate) fn is_topic(&self) -> bool {
+        self.origins.iter().any(|origin| origin.partition.is_some())
+    }
+
+    /// A source for each partition, since they are read side by side; or else this one.
+    pub(crate) fn partitions(mut self) -> Vec<Self> {
+        if !self.is_topic() {
+            return vec![self];
+        }
+        let origins = mem::take(&mut self.origins).into_iter();
+        origins.map(|origin| Self { origins: vec![origin], ..self.clone() }).collect()
     }
 
     /// Whether some file is in a format with no graphs, so that its events may lie all over it.

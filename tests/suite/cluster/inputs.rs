@@ -5,7 +5,7 @@ use std::io::Write;
 use super::{Ended, PREFIXES, Site, readings, sorted_lines, until, wait, words};
 
 /// How many events each process says that it has read.
-fn reads(ended: &[Ended]) -> Vec<u64> {
+pub fn reads(ended: &[Ended]) -> Vec<u64> {
     let read = |it: &Ended| {
         let count = it.stderr.split("events read ").nth(1).unwrap().split(", ").next().unwrap();
         count.replace(',', "").parse().unwrap()

@@ -6,6 +6,8 @@ mod archive;
 mod corpus;
 mod failures;
 mod inputs;
+#[cfg(feature = "kafka")]
+mod kafka;
 #[cfg(target_os = "linux")]
 mod namespaces;
 mod recovery;

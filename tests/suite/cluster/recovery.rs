@@ -10,7 +10,7 @@ use super::{Process, Site, readings, until, wait, words};
 
 impl Site {
     /// The time, in seconds, of the latest match that readers see.
-    fn archived_until(&self, archive: &str) -> i64 {
+    pub fn archived_until(&self, archive: &str) -> i64 {
         let info = Snapshot::open(self.path(archive)).and_then(|snapshot| snapshot.info());
         let matches =
             info.into_iter().flat_map(|info| info.streams).filter(|it| it.kind == Kind::Match);
@@ -19,14 +19,14 @@ impl Site {
 }
 
 /// A pipe's blank nodes are its own, so these have none.
-fn named_readings(numbers: impl Iterator<Item = u64>) -> String {
+pub fn named_readings(numbers: impl Iterator<Item = u64>) -> String {
     let named =
         |number| readings([number]).replace(&format!("_:o{number}"), &format!("<urn:o{number}>"));
     numbers.map(named).collect()
 }
 
 /// Kills the last process, and checks that the others notice.
-fn kill(mut processes: Vec<Process>) {
+pub fn kill(mut processes: Vec<Process>) {
     drop(processes.pop());
     for mut process in processes {
         let _pipe = process.child.stdin.take();
