@@ -1,6 +1,5 @@
 //! One pass of one process over its share of the work.
 
-use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -9,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::archiving::Archiving;
 use super::error::{ClusterError, Result};
-use super::flow::{BATCH, Entry, Flow, Pause, Place, Read};
+use super::flow::{Flow, Pause, Place, Read};
 use super::intake::Intake;
 use super::peers::Channel;
 use super::{ArchiveOptions, Cluster, Recovery, SharedPass};
 use crate::Engine;
 use crate::archive::{Added, Found, RunError};
 use crate::model::{Event, Term, Time, mix};
-use crate::order::{Feed, FeedError, Progress, Sources, Timed};
+use crate::order::{Feed, FeedError, Progress, Sources};
 use crate::read::SetAside;
 
 /// What one process has done.
@@ -95,7 +94,7 @@ impl<'a> Run<'a> {
         let mut flow = Flow::new(seat, channel, engine.placement(seat));
         flow.holds_back = archiving.is_some() && sources.has_pipe();
         flow.pauses.extend(resumes_at.map(|before| Pause { round: 0, before }));
-        let feed = Feed::share(sources, &stream, pass, seat, Arc::new(prepare))?;
+        let feed = Feed::share(sources, &stream, pass, seat, prepare)?;
         Ok(Self {
             cluster,
             engine,
@@ -182,9 +181,10 @@ impl<'a> Run<'a> {
 
     /// Reads, sends and receives, or waits until there is something of that to do.
     fn exchange(&mut self) -> Result<Option<SetAside>> {
-        let read = if self.flow.has_room() { self.read()? } else { None };
+        let read = if self.flow.has_room(self.intake.is_live()) { self.read()? } else { None };
         let round = self.archiving.as_ref().and_then(|it| it.wants_pause(self.flow.reached.time()));
-        if (self.intake.is_live() || self.flow.is_worth_sending()) && self.flow.send(round) {
+        let is_due = round.is_some() || self.intake.is_live() || self.flow.is_worth_sending();
+        if is_due && self.flow.send(round) {
             self.archiving.iter_mut().for_each(Archiving::note_proposal);
         }
         let next_snapshot = self.archiving.as_ref().filter(|_| self.flow.holds_back);
@@ -237,24 +237,18 @@ impl<'a> Run<'a> {
     /// Gives the engine a batch of the events that are due, and says whether there are more.
     fn take(&mut self, pause: Option<Time>) -> Result<bool> {
         let (mut batch, mut kept_ranks, mut is_split) = (Vec::new(), Vec::new(), false);
-        let has_more = self.flow.release(pause, |placement, entry: Entry, is_own| {
-            if entry.open_name != 0 {
+        let has_more = self.flow.release(pause, &mut batch, |placement, stub, prepared| {
+            if stub.open_name != 0 {
                 let (instant, names) = &mut self.open_names;
-                if std::mem::replace(instant, entry.end()) != entry.end() {
+                if std::mem::replace(instant, prepared.end()) != prepared.end() {
                     names.clear();
                     names.shrink_to(16);
                 }
-                is_split |= !names.insert(entry.open_name);
+                is_split |= !names.insert(stub.open_name);
             }
             if let Some(archiving) = &mut self.archiving {
-                is_own.then(|| archiving.note_event(entry.item.mark));
-                kept_ranks.extend(placement.is_kept(&entry.item.prepared).then_some(entry.rank));
-            }
-            if placement.is_of_use(&entry.item.prepared) {
-                if batch.is_empty() {
-                    batch.reserve(BATCH);
-                }
-                batch.push(entry.item.prepared);
+                (stub.mark != 0).then(|| archiving.note_event(stub.mark));
+                kept_ranks.extend(placement.is_kept(prepared).then_some(stub.rank));
             }
         })?;
         if is_split {

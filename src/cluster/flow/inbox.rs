@@ -5,13 +5,14 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::vec;
 
 use super::parcel::{Parcel, Unpacker};
-use super::{Entry, Place};
+use super::{Entry, Place, Read, Stub};
+use crate::Prepared;
 use crate::cluster::error::{ClusterError, Result};
 use crate::engine::Placement;
 use crate::read::source::Seat;
 
 /// The entries of one release: few enough to stay in the cache on their way through the engine.
-pub(in crate::cluster) const BATCH: usize = 1024;
+const BATCH: usize = 1024;
 
 enum Bundle {
     Packed(Unpacker),
@@ -36,6 +37,20 @@ impl Line {
                 return Ok(place);
             }
             self.0.pop_front();
+        }
+    }
+
+    /// Adds to a batch the entry that [`Self::peek`] has found.
+    #[inline]
+    fn take(&mut self, placement: &Placement, batch: &mut Vec<Prepared>) -> Result<Stub> {
+        match &mut self.0[0] {
+            Bundle::Packed(unpacker) => unpacker.take(placement, batch),
+            Bundle::Own(entries) => {
+                let Entry { rank, open_name, item: Read { prepared, mark } } =
+                    entries.next().expect("it has been seen");
+                batch.push(prepared);
+                Ok(Stub { rank, open_name, mark })
+            }
         }
     }
 }
@@ -65,7 +80,8 @@ impl Inbox {
         &mut self,
         placement: &Placement,
         until: Place,
-        mut each: impl FnMut(Entry, bool),
+        batch: &mut Vec<Prepared>,
+        mut each: impl FnMut(Stub, &Prepared),
     ) -> Result<bool> {
         let mut heads = BinaryHeap::new();
         for (process, line) in self.lines.iter_mut().enumerate() {
@@ -76,6 +92,7 @@ impl Inbox {
             // Mostly a whole stripe comes from one line.
             let limit = heads.peek().map_or(until, |next| next.0.0.min(until));
             let line = &mut self.lines[process];
+            batch.reserve(room);
             while let Some(place) = line.peek()? {
                 if room == 0 {
                     return Ok(true);
@@ -84,13 +101,9 @@ impl Inbox {
                     break;
                 }
                 room -= 1;
-                let entry = match &mut line.0[0] {
-                    Bundle::Packed(unpacker) => unpacker.take(placement)?,
-                    Bundle::Own(entries) => entries.next(),
-                };
-                if let Some(entry) = entry {
-                    each(entry, process == self.own);
-                }
+                let stub = line.take(placement, batch)?;
+                batch.last().into_iter().for_each(|prepared| each(stub, prepared));
+                batch.pop_if(|prepared| !placement.is_of_use(prepared));
             }
         }
         Ok(false)

@@ -6,7 +6,6 @@ mod parcel;
 
 use std::collections::VecDeque;
 
-pub(super) use self::inbox::BATCH;
 use self::inbox::Inbox;
 use self::parcel::{Packer, Parcel};
 use super::error::Result;
@@ -19,8 +18,10 @@ use crate::read::source::Seat;
 
 /// A process reads no further while so many of its sendings, or so many bytes, are ahead of the
 /// frontier. That bounds what waits in the others, and keeps all at about the same time.
-const MOST_SENDINGS: usize = 8;
+const MOST_SENDINGS: usize = 4;
 const MOST_BYTES: usize = 32 << 20;
+/// What comes from a pipe is sent at once, however little it is.
+const MOST_LIVE_SENDINGS: usize = 64;
 
 /// A place in stream order, which is timely's timestamp: a time, and a rank among its events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +49,15 @@ impl Place {
 /// What is left of an event that was read.
 pub(super) struct Read {
     pub prepared: Prepared,
-    /// A hash by which the event is known if it is read again, if there is an archive.
+    /// A hash by which the event is known if it is read again, or 0 if there is no archive.
+    pub mark: u64,
+}
+
+/// What an entry has besides what the engine takes. Only the process that read it has its mark.
+#[derive(Clone, Copy)]
+pub(super) struct Stub {
+    pub rank: u64,
+    pub open_name: u64,
     pub mark: u64,
 }
 
@@ -111,9 +120,10 @@ impl Flow {
     }
 
     /// Whether this process should read on.
-    pub fn has_room(&self) -> bool {
+    pub fn has_room(&self, is_live: bool) -> bool {
+        let most = if is_live { MOST_LIVE_SENDINGS } else { MOST_SENDINGS };
         let bytes: usize = self.ahead.iter().map(|(_, bytes)| bytes).sum();
-        self.channel.time().is_some() && self.ahead.len() < MOST_SENDINGS && bytes < MOST_BYTES
+        self.channel.time().is_some() && self.ahead.len() < most && bytes < MOST_BYTES
     }
 
     /// Takes the next events of this process's share. They leave with the next [`Self::send`].
@@ -121,13 +131,9 @@ impl Flow {
         let Some(last) = entries.last() else { return };
         self.reached = last.place();
         self.packer.pack(&self.placement, &mut entries);
-        // Few are left as a rule, and the large buffer is best used again while it is in the cache.
-        let stays = |entry: &Entry| {
-            let Read { prepared, mark } = &entry.item;
-            *mark != 0 || entry.open_name != 0 || self.placement.is_of_use(prepared)
-        };
-        let mut own = Vec::with_capacity(entries.iter().filter(|entry| stays(entry)).count());
-        own.extend(entries.extract_if(.., |entry| stays(entry)));
+        // Few are left as a rule, and the large buffer is best used again for the next batch.
+        let mut own = Vec::new();
+        own.append(&mut entries);
         self.inbox.add_own(own);
     }
 
@@ -180,16 +186,18 @@ impl Flow {
         (Place::before(earliest.before) < self.frontier).then_some(earliest.before)
     }
 
-    /// Hands over some of the entries that come before a pause, or else up to the frontier, in stream
-    /// order and each with whether this process read it. Says whether there may be more.
+    /// Makes a batch of some of the entries that come before a pause, or else up to the frontier, in
+    /// stream order. `each` also sees those of no use to the engine. Says whether there may be more.
     pub fn release(
         &mut self,
         pause: Option<Time>,
-        mut each: impl FnMut(&Placement, Entry, bool),
+        batch: &mut Vec<Prepared>,
+        mut each: impl FnMut(&Placement, Stub, &Prepared),
     ) -> Result<bool> {
         let held = (self.holds_back && self.frontier < Place::END).then(|| self.frontier.time());
         let until = pause.or(held).map_or(self.frontier, Place::before);
+        let placement = &self.placement;
         self.inbox
-            .release(&self.placement, until, |entry, is_own| each(&self.placement, entry, is_own))
+            .release(placement, until, batch, |stub, prepared| each(placement, stub, prepared))
     }
 }

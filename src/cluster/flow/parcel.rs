@@ -5,7 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
-use super::{Entry, Pause, Place, Read};
+use super::{Entry, Pause, Place, Read, Stub};
+use crate::Prepared;
 use crate::cluster::error::Result;
 use crate::cluster::peers::Addressed;
 use crate::engine::{Placement, Portion};
@@ -14,10 +15,11 @@ use crate::model::binary;
 use crate::order::Timed;
 use crate::read::source::Seat;
 
-/// A parcel costs as much as some dozens of events, so a sending waits for this many a process.
-const EVENTS_EACH: usize = 512;
+/// A parcel and the news of progress wake several threads, so a sending waits for this many events a
+/// process.
+const EVENTS_EACH: usize = 4096;
 /// With large events, it does not wait past this many batches a process, or this many bytes.
-const BATCHES_EACH: usize = 8;
+const BATCHES_EACH: usize = 16;
 const ENOUGH_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,10 +56,14 @@ impl Packer {
         }
     }
 
-    /// Leaves in the entries only what this process needs.
-    pub fn pack(&mut self, placement: &Placement, batch: &mut [Entry]) {
+    /// Leaves only what this process needs of a batch, in one pass since it is too large for the cache.
+    pub fn pack(&mut self, placement: &Placement, batch: &mut Vec<Entry>) {
         (self.events, self.batches) = (self.events + batch.len(), self.batches + 1);
-        batch.iter_mut().for_each(|entry| self.pack_one(placement, entry));
+        batch.retain_mut(|entry| {
+            self.pack_one(placement, entry);
+            let Read { prepared, mark } = &entry.item;
+            placement.is_of_use(prepared) || entry.open_name != 0 || *mark != 0
+        });
     }
 
     #[inline]
@@ -141,11 +147,11 @@ impl Unpacker {
         Ok(self.head.is_some().then(|| Place::new(self.last.0, self.last.1)))
     }
 
-    /// The entry that [`Self::peek`] has found.
+    /// Adds to a batch the entry that [`Self::peek`] has found.
     #[inline]
-    pub fn take(&mut self, placement: &Placement) -> Result<Option<Entry>> {
-        let Some((open_name, portion)) = self.head.take() else { return Ok(None) };
-        let prepared = placement.receive(self.last.0, &self.bytes[portion])?;
-        Ok(Some(Entry { rank: self.last.1, open_name, item: Read { prepared, mark: 0 } }))
+    pub fn take(&mut self, placement: &Placement, batch: &mut Vec<Prepared>) -> Result<Stub> {
+        let (open_name, portion) = self.head.take().unwrap_or_default();
+        placement.receive(self.last.0, &self.bytes[portion], batch)?;
+        Ok(Stub { rank: self.last.1, open_name, mark: 0 })
     }
 }

@@ -107,7 +107,13 @@ impl Engine {
 impl Preparer {
     /// What is left of an event that no query is to see.
     pub(crate) fn nothing(&self, end: Time) -> Prepared {
-        let (generation, arrivals) = (self.generation, Arrivals::new());
-        Prepared { end, generation, arrivals, event: None, notices: None }
+        Prepared::nothing(end, self.generation)
+    }
+}
+
+impl Prepared {
+    #[inline]
+    fn nothing(end: Time, generation: u32) -> Self {
+        Self { end, generation, arrivals: Arrivals::new(), event: None, notices: None }
     }
 }

@@ -9,7 +9,7 @@ use crate::engine::Prepared;
 use crate::matcher::Matcher;
 use crate::model::binary::{self, DecodeError};
 use crate::model::{Event, Time};
-use crate::steps::{Arrival, Arrivals};
+use crate::steps::Arrival;
 
 /// Comes before each thing in a portion.
 #[derive(Serialize, Deserialize)]
@@ -85,11 +85,15 @@ impl Placement {
         }
     }
 
-    /// Makes of a portion's bytes what the engine takes.
+    /// Makes of a portion's bytes what the engine takes, in its place at the end of a batch.
     #[inline]
-    pub fn receive(&self, end: Time, mut bytes: &[u8]) -> Result<Prepared, DecodeError> {
-        let (generation, arrivals, mut graph) = (self.generation, Arrivals::new(), None);
-        let mut prepared = Prepared { end, generation, arrivals, event: None, notices: None };
+    pub fn receive(
+        &self,
+        end: Time,
+        mut bytes: &[u8],
+        batch: &mut Vec<Prepared>,
+    ) -> Result<(), DecodeError> {
+        let (prepared, mut graph) = (batch.push_mut(Prepared::nothing(end, self.generation)), None);
         while !bytes.is_empty() {
             match take(&mut bytes)? {
                 Tag::Graph => graph = Some(take(&mut bytes)?),
@@ -104,7 +108,7 @@ impl Placement {
                 }
             }
         }
-        Ok(prepared)
+        Ok(())
     }
 }
 

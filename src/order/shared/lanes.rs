@@ -18,10 +18,10 @@ pub(super) fn checked<T: Timed + Send + 'static>(
     source: &Source,
     deal: Deal,
     may_restart: bool,
-    prepare: Prepare<Placed<T>>,
+    prepare: impl Fn(Event) -> Placed<T> + Send + Sync + 'static,
 ) -> Lane<Placed<T>> {
     let scatter = if may_restart { Scatter::Restart } else { Scatter::Settle };
-    let policy = Policy { prepare: Box::new(move |event| prepare(event)), scatter };
+    let policy = Policy { prepare: Box::new(prepare), scatter };
     let mut order = Order::default();
     Box::new(handover::shared(source, deal, policy).map(move |reaped| {
         let Reaped { mut harvest, rank, ranges } = reaped?;

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Feed, FeedError, Prepare, Sources, Timed, live, merge, sorted};
-use crate::model::{Term, Time, mix};
+use super::{Feed, FeedError, Sources, Timed, live, merge, sorted};
+use crate::model::{Event, Term, Time, mix};
 use crate::read::source::{Deal, Seat, Source, rank};
 
 /// How the processes of a cluster treat regular files. Each way is tried if the one before fails.
@@ -65,7 +65,7 @@ impl<T: Timed + Send + 'static> Feed<Placed<T>> {
         default_stream: &Term,
         pass: SharedPass,
         seat: Seat,
-        prepare: Prepare<T>,
+        prepare: impl Fn(Event) -> T + Clone + Send + Sync + 'static,
     ) -> Result<Self, FeedError> {
         let (all, progress) = sources.open(default_stream, sources.chunk_bytes())?;
         let bytes = |source: &Source| source.origins.iter().filter_map(|it| it.size).sum::<u64>();
@@ -77,26 +77,26 @@ impl<T: Timed + Send + 'static> Feed<Placed<T>> {
         for source in all {
             let is_heavy = bytes(&source) > fair_share + fair_share / 2;
             let deal = Deal { seat, documents_before, is_heavy };
-            let ranked = |stripe| -> Prepare<Placed<T>> {
-                let (rank, prepare) = (rank(deal.documents_before, stripe), Arc::clone(&prepare));
-                Arc::new(move |event| Placed { rank, open_name: 0, item: prepare(event) })
+            let ranked = |stripe| {
+                let (rank, prepare) = (rank(deal.documents_before, stripe), prepare.clone());
+                move |event| Placed { rank, open_name: 0, item: prepare(event) }
             };
             documents_before += source.origins.len() as u64;
             let delay = (!sources.sorted).then_some(sources.max_delay);
             if source.is_topic() {
                 let is_own = seat.gets(deal.documents_before);
-                lanes.extend(is_own.then(|| live::lane(&source, delay, ranked(0))));
+                lanes.extend(is_own.then(|| live::lane(&source, delay, Arc::new(ranked(0)))));
             } else if source.is_pipe() {
                 // Each process has a pipe of its own, and two that begin alike share no blank node.
                 let position = source.position + seat.index * source.peers;
                 let source = Source { position, ..source };
-                lanes.push(live::lane(&source, delay, ranked(seat.index as u64)));
+                lanes.push(live::lane(&source, delay, Arc::new(ranked(seat.index as u64))));
             } else if is_provisional && pass == SharedPass::Sorting {
-                lanes.push(lanes::sorted(&source, deal, Arc::clone(&prepare)));
+                lanes.push(lanes::sorted(&source, deal, Arc::new(prepare.clone())));
             } else if is_provisional || sources.sorted && !source.has_plain_triples() {
                 lanes.push(lanes::checked(&source, deal, is_provisional, ranked(0)));
             } else if seat.gets(source.position as u64) {
-                lanes.push(sorted::lane(source, ranked(0)));
+                lanes.push(sorted::lane(source, Arc::new(ranked(0))));
             } else {
                 progress.add(bytes(&source));
             }

@@ -23,8 +23,7 @@ fn merged(
     let (mut placed, mut all) = (Vec::new(), Batch::default());
     for index in 0..of {
         let (seat, stream) = (Seat { index, of }, &vocab::fyke::INPUT);
-        let share =
-            Feed::share(sources, stream, pass, seat, Arc::new(|event| event))?.into_batch()?;
+        let share = Feed::share(sources, stream, pass, seat, |event| event)?.into_batch()?;
         assert!(share.events.is_sorted_by_key(|event| (event.end(), event.rank)));
         placed.extend(share.events);
         all.set_aside.extend(share.set_aside);
