@@ -15,11 +15,13 @@ mod archiving;
 mod error;
 mod flow;
 mod intake;
+mod outcome;
 mod peers;
 mod run;
 
 pub use self::archiving::{ArchiveOptions, Recovery};
 pub use self::error::{ClusterError, Peer};
+pub use self::outcome::{Outcome, Work};
 pub use self::peers::{Cluster, Members, Terms, Trust};
-pub use self::run::{Outcome, Run, Work};
+pub use self::run::Run;
 pub use crate::order::SharedPass;

@@ -4,45 +4,18 @@ use std::task::Poll;
 use std::time::Duration;
 
 use hashbrown::HashSet;
-use serde::{Deserialize, Serialize};
 
 use super::archiving::Archiving;
 use super::error::{ClusterError, Result};
 use super::flow::{Flow, Pause, Place, Read};
 use super::intake::Intake;
 use super::peers::Channel;
-use super::{ArchiveOptions, Cluster, Recovery, SharedPass};
+use super::{ArchiveOptions, Cluster, Outcome, Recovery, SharedPass, Work};
 use crate::Engine;
-use crate::archive::{Added, Found, RunError};
-use crate::model::{Event, Term, Time, mix};
-use crate::order::{Feed, FeedError, Progress, Sources};
+use crate::archive::{Found, RunError};
+use crate::model::{Event, Time, mix};
+use crate::order::{Feed, FeedError, Progress, Sources, Timed};
 use crate::read::SetAside;
-
-/// What one process has done.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Work {
-    /// The events that it read.
-    pub read: u64,
-    /// The events that concerned its key groups, whoever read them.
-    pub taken: u64,
-    /// The results that it gave.
-    pub results: u64,
-    /// The records that it set aside.
-    pub set_aside: u64,
-    /// Whether a limit stopped some query in it.
-    pub has_stopped_a_query: bool,
-}
-
-/// How a run ended.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    /// By process.
-    pub work: Vec<Work>,
-    /// What all processes have added to the archive.
-    pub added: Added,
-    /// The IRIs of the archive's policy that applied to nothing.
-    pub idle_rules: Vec<Term>,
-}
 
 /// Takes the inputs through the engines of a cluster. After [`ClusterError::Again`], drop it, call
 /// [`Cluster::agree_on`], and begin anew.

@@ -6,20 +6,22 @@
 //! So whenever they stop, the last snapshot that all parts have is no older than what readers see.
 
 mod naming;
+mod options;
 mod recovery;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::naming::{Naming, Turn, Within};
+pub use self::options::ArchiveOptions;
+pub use self::recovery::Recovery;
 use self::recovery::{Seen, Snapshot, Stage};
 use super::error::{ClusterError, Result};
 use super::{Cluster, SharedPass, Terms};
 use crate::Engine;
-use crate::archive::{Added, Draft, Found, Pace, Parts, Policy};
+use crate::archive::{Added, Draft, Found, Pace, Parts};
 use crate::engine::Placement;
 use crate::model::binary;
 use crate::model::{Term, Time, mix};
@@ -29,35 +31,6 @@ use crate::results::{Match, Moment, Phase};
 const EVENTS_PER_ROUND: u64 = 1 << 14;
 /// How the [name](Match::name) of a match begins.
 const MATCH: &str = "urn:fyke:match:";
-
-/// How a cluster archives.
-#[derive(Clone, Debug)]
-pub struct ArchiveOptions {
-    /// The folder of the parts. It may be on a shared disk, or each host's own.
-    pub folder: PathBuf,
-    /// What to keep. The engine must have been made with [`Policy::keep`].
-    pub policy: Policy,
-    /// When readers see it.
-    pub pace: Pace,
-    /// The time between snapshots, unless records fill a segment sooner.
-    pub interval: Duration,
-    /// Whether to start afresh even if a stopped run could be resumed.
-    pub drops_open: bool,
-}
-
-/// What has become of a run that was stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recovery {
-    /// It could not be resumed, so the input is read from the start.
-    Dropped,
-    /// It goes on.
-    Resumed {
-        /// The time of its snapshot.
-        from: Time,
-        /// The events before that time, which were read again and passed over.
-        passed_over: u64,
-    },
-}
 
 pub(super) struct Archiving {
     options: ArchiveOptions,

@@ -11,6 +11,20 @@ use crate::engine::Holdings;
 use crate::model::Time;
 use crate::{Engine, RestoreError};
 
+/// What has become of a run that was stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recovery {
+    /// It could not be resumed, so the input is read from the start.
+    Dropped,
+    /// It goes on.
+    Resumed {
+        /// The time of its snapshot.
+        from: Time,
+        /// The events before that time, which were read again and passed over.
+        passed_over: u64,
+    },
+}
+
 /// Some events, as a count and a sum of hashes, which no order or sharing changes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Seen {

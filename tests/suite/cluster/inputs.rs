@@ -175,3 +175,12 @@ fn each_query_sees_an_event_under_its_own_aliases() {
     }
     assert!(site.compare(&[2], &words("aliases --input in.nq")).0.len() > 50);
 }
+
+#[test]
+fn the_output_of_a_larger_cluster_is_pointed_out() {
+    let site = Site::new();
+    site.write("in.nq", readings(0..90));
+    let said = |size| site.complete(size, "rises.fyke --input in.nq --output out.csv").1;
+    assert!(!said(3).contains("warning"));
+    assert!(said(2).contains("warning: out.part-2.csv and any later parts are left"));
+}

@@ -1,7 +1,8 @@
 //! A run with `--cluster`.
 
+mod outputs;
+
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
@@ -15,12 +16,12 @@ use fyke::model::Duration;
 use indicatif::HumanCount;
 use miette::miette;
 
+use self::outputs::{numbered, own_output, warn_of_leftovers};
 use super::archived;
 use super::job::Job;
 use super::printer::Printer;
 use crate::archive::counted;
 use crate::input::{Ledger, printable};
-use crate::output::OutputArgs;
 use crate::progress::ProgressBar;
 use crate::summary;
 
@@ -187,6 +188,7 @@ impl<'a> Member<'a> {
         );
         eprint!("{line}");
         if process == 0 {
+            warn_of_leftovers(&self.job.args.output, engine, work.len());
             let status = summary::print(engine, set_aside, self.job.started.elapsed());
             self.archive
                 .iter()
@@ -216,23 +218,6 @@ fn note(recovery: Recovery) {
             );
         }
     }
-}
-
-/// Processes may share a disk, so each writes under a name of its own.
-fn own_output(args: &OutputArgs, engine: &Engine, process: usize) -> OutputArgs {
-    let own = |path: &PathBuf| match args.is_folder(engine.shapes().count()) {
-        true => path.join(format!("part-{process}")).join(""),
-        false if path == Path::new("-") || path.exists() && !path.is_file() => path.clone(),
-        false => numbered(path, process),
-    };
-    OutputArgs { output: args.output.as_ref().map(own), ..args.clone() }
-}
-
-/// `out.csv` becomes `out.part-1.csv`.
-fn numbered(path: &Path, process: usize) -> PathBuf {
-    let mut extension = std::ffi::OsString::from(format!("part-{process}"));
-    extension.extend(path.extension().into_iter().flat_map(|last| [".".as_ref(), last]));
-    path.with_extension(extension)
 }
 
 /// Adds what would mend an error.
