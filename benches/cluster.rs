@@ -137,8 +137,8 @@ impl Site {
     }
 
     fn shares(&self, name: &str, sizes: &[usize], query: &str, options: &[&str]) {
-        let alone = self.run(0, query, options).1.remove(0);
         for &size in sizes {
+            let alone = self.run(0, query, options).1.remove(0);
             let (_, work) = self.run(size, query, options);
             assert_eq!(work[0].figure("\nq: "), alone.figure("\nq: "));
             let total = |of: &dyn Fn(&Work) -> f64| work.iter().map(of).sum::<f64>();
@@ -166,7 +166,7 @@ impl Drop for Site {
 
 fn main() -> std::io::Result<()> {
     let is_left_out = |other: &str| std::env::args().any(|argument| argument == other);
-    let events = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(4_000_000);
+    let events = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(2_000_000);
     let folder = std::env::temp_dir().join(format!("fyke-cluster-{}", std::process::id()));
     fs::create_dir(&folder)?;
     let (input, site) = (folder.join("events.nq"), Site { folder, events });
@@ -182,7 +182,8 @@ fn main() -> std::io::Result<()> {
         let [(_, sequence), (_, kleene), ..] = workloads();
         site.shares("sequence", &[2, 4, 8, 16], &sequence, &[]);
         site.shares("sequence, `--archive`", &[2, 4, 8], &sequence, &["--archive", "archive"]);
-        site.shares("no key", &[2, 4, 8], &query("C", "", &format!("SEQ(A, B, C) {STEPS}")), &[]);
+        let keyless = query("C", "", &format!("SEQ(A, B, C) {}", STEPS.replace("?o", "[]")));
+        site.shares("no key", &[2, 4, 8], &keyless, &[]);
         write_events(&input, events, |draw| KEYS.powf(draw))?;
         site.shares("kleene, keys by Zipf's law", &[2, 4, 8], &kleene, &[]);
     }
