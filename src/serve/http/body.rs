@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
@@ -76,7 +76,7 @@ impl FromRequest<Arc<Server>> for Upload {
         let ((parts, body), limit) = (request.into_parts(), server.options.max_body);
         let media_type = text(&parts.headers, "content-type").and_then(|all| all.split(';').next());
         let media_type = media_type.unwrap_or_default().trim().to_ascii_lowercase();
-        let is_gzip = text(&parts.headers, "content-encoding") == Some("gzip");
+        let is_gzip = is_gzip(&parts.headers)?;
         let announced = body.size_hint().exact();
         within(announced.unwrap_or(0), limit)?;
         let size = announced.filter(|_| !is_gzip).map_or(limit, |size| size as u32);
@@ -91,6 +91,17 @@ impl FromRequest<Arc<Server>> for Upload {
         check_unpacked(&bytes)?;
         drop(permit.split(permit.num_permits().saturating_sub(bytes.len().max(SMALLEST as usize))));
         Ok(Self { bytes, media_type, permit })
+    }
+}
+
+fn is_gzip(headers: &HeaderMap) -> Result<bool, Refusal> {
+    match &*text(headers, "content-encoding").unwrap_or("identity").to_ascii_lowercase() {
+        "identity" => Ok(false),
+        "gzip" | "x-gzip" => Ok(true),
+        other => {
+            let message = format!("cannot read the Content-Encoding `{other}`; use gzip");
+            Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message))
+        }
     }
 }
 

@@ -90,6 +90,10 @@ fn router(
         .route("/healthz", get(reply_with(json!({ "status": "ok" }))))
         .merge(console::routes())
         .fallback((unknown.status, reply_with(unknown.body)))
+        .method_not_allowed_fallback(async || {
+            let message = "this path does not take that method; see /openapi.json";
+            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message)
+        })
         .layer(axum::middleware::from_fn_with_state(server.clone(), access::guard))
         .with_state(server)
 }

@@ -16,8 +16,9 @@ use crate::serve::refusal::Refusal;
 pub(super) async fn get(
     _: Overseer,
     State(server): Shared,
-    Path((name, id)): Path<(String, u64)>,
+    Path((name, id)): Path<(String, String)>,
 ) -> Outcome {
+    let id = id.parse().map_err(|_| Refusal::missing("match", &id))?;
     let permit = server.worker().await?;
     let ready = server.node.call(move |node| {
         node.catch_up()?;

@@ -45,6 +45,16 @@ fn a_bad_body_is_refused_whole() {
 }
 
 #[test]
+fn a_wrong_method_id_or_encoding_is_told_in_json() {
+    let server = Server::start(STEADY);
+    let error = |reply: Reply, status| reply.json(status)["error"].as_str().unwrap().to_owned();
+    assert!(error(server.get("/events"), 405).contains("method"));
+    assert!(error(server.get("/queries/rise/results/first"), 404).contains("match"));
+    let headers = [("Content-Type", "application/trig"), ("Content-Encoding", "br")];
+    assert!(error(server.send("POST /events", &headers, "x"), 415).contains("`br`"));
+}
+
+#[test]
 fn a_repeated_key_adds_nothing_even_after_a_crash() {
     let mut server = Server::start(STEADY);
     let headers = [("Content-Type", "application/trig"), ("Idempotency-Key", "first")];
