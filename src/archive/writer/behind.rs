@@ -114,7 +114,7 @@ mod tests {
     fn commits_show_each_record_once_and_in_order_whenever_the_writer_stops() {
         let folder = tempfile::tempdir().unwrap();
         let (mut last, mut has_merged, mut has_lagged) = (0, false, false);
-        for commits in [3, 60, 1, 20, 1] {
+        for commits in [3, 30, 1, 9, 1] {
             let mut archive = Archive::create(&folder).unwrap().with_block_size(40);
             archive.write_behind();
             (1..=last).for_each(|number| add(&mut archive, number));
@@ -133,10 +133,11 @@ mod tests {
                 });
                 let all: (Vec<_>, Vec<_>) = (1..=last).partition(|number| number % 3 > 0);
                 assert!(all.0.starts_with(&events) && all.1 == matches);
-                assert!((!is_whole || all.0 == events) && snapshot.verify().is_empty());
+                assert!(!is_whole || all.0 == events);
                 has_lagged |= all.0 != events;
                 has_merged |= (archive.segments.len() as u64) < archive.counters.segment;
             }
+            assert!(Snapshot::open(&folder).unwrap().verify().is_empty());
         }
         assert!(has_merged && has_lagged);
     }

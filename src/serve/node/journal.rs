@@ -20,20 +20,36 @@ const CHECKPOINT: &str = "server/checkpoint";
 /// A checkpoint is due after so many triples or so many entries, whichever comes first.
 const MOST_TRIPLES: usize = 4 << 20;
 const MOST_ENTRIES: usize = 4096;
-/// So many bytes of a snapshot count as a triple.
-const TRIPLE_BYTES: usize = 128;
+/// Events wait for a checkpoint, so one is put off for a triple per byte of the engine's state. Past
+/// this many, recovery would take too long, and the journal grows only with a far larger state.
+const LONGEST_RESPITE: usize = 32 << 20;
+const RESPITE_BYTES: usize = 16;
 
+/// Each checkpoint begins a round, whose entries overwrite those of the last. Deleting them all at
+/// once would hold up events.
 fn entry(number: usize) -> String {
     format!("server/journal/{number:08}")
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
-    #[serde(with = "serde_bytes")]
+    #[serde(with = "compressed")]
     pub engine: Vec<u8>,
     pub clock: Clock,
     pub held: Packed,
     pub counts: Counts,
+}
+
+mod compressed {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(&zstd::bulk::compress(bytes, -1).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Vec<u8>, D::Error> {
+        zstd::decode_all(<&[u8]>::deserialize(input)?).map_err(de::Error::custom)
+    }
 }
 
 /// Some events as bytes. Making them is work for the thread that read the events.
@@ -114,10 +130,13 @@ impl Writes {
 pub(super) struct Journal {
     steps: Vec<Step>,
     writes: Writes,
+    round: u64,
+    /// How many entries this round has, and how many there are of any round.
     entries: usize,
-    /// Of the events since the checkpoint, and of the checkpoint, in triples.
+    stored: usize,
+    /// Of the events since the checkpoint, in triples, and what that may come to before the next.
     weight: usize,
-    checkpoint_weight: usize,
+    respite: usize,
 }
 
 impl Journal {
@@ -150,8 +169,9 @@ impl Journal {
     pub fn take(&mut self) -> Writes {
         let steps = std::mem::take(&mut self.steps);
         if !steps.is_empty() {
-            self.set(entry(self.entries), Some(&steps));
+            self.set(entry(self.entries), Some(&(self.round, steps)));
             self.entries += 1;
+            self.stored = self.stored.max(self.entries);
         }
         std::mem::take(&mut self.writes)
     }
@@ -159,18 +179,25 @@ impl Journal {
     /// Whether a checkpoint is due. A large one waits for a long journal, so that its cost is spread.
     pub fn is_long(&self) -> bool {
         let weight = self.weight + self.entries * (MOST_TRIPLES / MOST_ENTRIES);
-        weight > MOST_TRIPLES.max(8 * self.checkpoint_weight)
+        weight > MOST_TRIPLES.max(self.respite)
     }
 
     /// What to commit to put a checkpoint in the place of the journal.
     pub fn restart(&mut self, checkpoint: &Checkpoint, setup: Option<&Setup>) -> Writes {
-        let checkpoint_weight = checkpoint.held.weight + checkpoint.engine.len() / TRIPLE_BYTES;
-        let fresh = Self { checkpoint_weight, ..Self::default() };
-        let Self { mut writes, entries, .. } = std::mem::replace(self, fresh);
-        writes.0.extend((0..entries).map(|number| (entry(number), None)));
-        writes.0.extend(setup.map(|setup| (SETUP.into(), Some(save(setup)))));
-        writes.0.insert(CHECKPOINT.into(), Some(save(checkpoint)));
-        writes
+        let bytes = checkpoint.engine.len();
+        self.respite =
+            bytes.min(LONGEST_RESPITE).max(bytes / RESPITE_BYTES) + 8 * checkpoint.held.weight;
+        (self.round, self.entries, self.weight) = (self.round + 1, 0, 0);
+        self.steps.clear();
+        self.set(CHECKPOINT.into(), Some(&(self.round, checkpoint)));
+        setup.inspect(|setup| self.set(SETUP.into(), Some(setup)));
+        std::mem::take(&mut self.writes)
+    }
+
+    /// Deletes every entry with the next checkpoint, which must come before any other commit.
+    pub fn clear(&mut self) {
+        let stored = std::mem::take(&mut self.stored);
+        self.writes.0.extend((0..stored).map(|number| (entry(number), None)));
     }
 }
 
@@ -178,13 +205,13 @@ impl Journal {
 pub(super) fn recover(
     archive: &Archive,
 ) -> Result<(Setup, Checkpoint, Vec<Step>, Journal), ServeError> {
-    let (mut steps, mut journal) = (Vec::new(), Journal::default());
-    while let Some(more) = load::<Vec<Step>>(archive, &entry(journal.entries))? {
-        steps.extend(more);
-        journal.entries += 1;
+    let (round, checkpoint) = load(archive, CHECKPOINT)?.unwrap_or_default();
+    let (mut steps, mut journal) = (Vec::new(), Journal { round, ..Journal::default() });
+    while let Some((of, more)) = load::<(u64, Vec<Step>)>(archive, &entry(journal.stored))? {
+        steps.extend(more.into_iter().filter(|_| of == round));
+        journal.stored += 1;
     }
-    let setup = load(archive, SETUP)?.unwrap_or_default();
-    Ok((setup, load(archive, CHECKPOINT)?.unwrap_or_default(), steps, journal))
+    Ok((load(archive, SETUP)?.unwrap_or_default(), checkpoint, steps, journal))
 }
 
 fn save(value: &impl Serialize) -> Vec<u8> {

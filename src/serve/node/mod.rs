@@ -218,6 +218,7 @@ impl Node {
 
     fn close(mut self) -> Result<(), ServeError> {
         self.recorder.seal()?;
+        self.journal.clear();
         self.checkpoint(false)
     }
 }

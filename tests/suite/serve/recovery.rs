@@ -81,6 +81,21 @@ fn killed_at_random_it_gives_what_an_unbroken_run_does() {
 }
 
 #[test]
+fn what_came_before_a_checkpoint_is_not_run_again() {
+    let mut server = Server::start(STEADY);
+    server.put("rise", RISE).json(201);
+    (0..3).for_each(|n| _ = server.post(&[(n, 9 - n)]));
+    server.put("other", RISE).json(201);
+    server.post(&[(3, 0)]);
+    let before = [server.get("/clock").json(200), server.get("/queries/rise/runs").json(200)];
+    server.restart();
+    assert_eq!(
+        [server.get("/clock").json(200), server.get("/queries/rise/runs").json(200)],
+        before
+    );
+}
+
+#[test]
 fn under_heavy_load_the_archive_lacks_nothing_when_it_is_asked_or_after_a_crash() {
     let mut server = Server::start(STEADY);
     server.put("rise", RISE).json(201);
