@@ -5,7 +5,9 @@ use std::ops::{Add, Sub};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Duration, Term};
-use crate::steps::MOST_SOLUTIONS;
+
+/// The most solutions that one event may give one step.
+pub(crate) const MOST_SOLUTIONS: usize = 1_000_000;
 
 /// What one query may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

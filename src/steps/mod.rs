@@ -11,4 +11,4 @@ mod sorted;
 
 pub use self::arrival::{Arrival, Arrivals, route};
 pub use self::progress::{Progress, Reached};
-pub use self::sieve::{MOST_SOLUTIONS, Reader, Scratch, Sieve};
+pub use self::sieve::{Reader, Scratch, Sieve};

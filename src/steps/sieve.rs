@@ -7,12 +7,10 @@ use hashbrown::HashMap;
 use super::anchors::Anchors;
 use super::sorted::Sorted;
 use super::{Arrival, Arrivals, Progress, route};
+use crate::limits::MOST_SOLUTIONS;
 use crate::model::{Event, Graph, Term};
 use crate::plan::{Dataset, MORE, STOP, Source};
 use crate::rewrite::{Intake, SubQuery};
-
-/// The most solutions that one event may give one step.
-pub const MOST_SOLUTIONS: usize = 1_000_000;
 
 /// A query, as far as this stage knows it.
 #[derive(Debug)]
