@@ -131,7 +131,7 @@ fn pattern() -> impl Strategy<Value = String> {
 }
 
 const CONSTANTS: &str = r#"0 1 -3 7 2.5 -0.25 1.0e0 2.5e3 9223372036854775807 true false "" "a" "Ab" "12" "a"@en :x ?unbound
-    "4"^^xsd:int "1.5"^^xsd:float "NaN"^^xsd:double "x"^^:type "2026-01-01"^^xsd:date "2026-01-01T10:00:00Z"
+    "4"^^xsd:int "1.5"^^xsd:float "x"^^:type "2026-01-01"^^xsd:date "2026-01-01T10:00:00Z"
     "2026-01-01T10:00:00Z"^^xsd:dateTime "2026-01-01T12:00:00.5+02:00"^^xsd:dateTime "2026-01-01T09:00:00"^^xsd:dateTime
     "PT1H"^^xsd:dayTimeDuration "PT90S"^^xsd:dayTimeDuration "-P1DT0.5S"^^xsd:dayTimeDuration "P1M"^^xsd:duration
     2 -2.5 -2.5e0 0.5e0 1e300 "07"^^xsd:int "én-GB" "en-GB" "EN" "*" "(" "i" "a/é" "Ab"@en-gb "a"@ar--rtl "1.50" xsd:int
@@ -186,10 +186,9 @@ proptest! {
 
 #[test]
 fn every_call_on_two_constants_agrees_with_oxigraph() {
-    let constants: Vec<_> = CONSTANTS.split_whitespace().collect();
-    let rows: String =
-        constants.iter().map(|constant| constant.replace("?unbound", "UNDEF") + " ").collect();
     for call in CALLS.split(';').chain(DIVISIONS) {
+        let nan = if call.contains(['<', '>']) { "" } else { "'NaN'^^xsd:double" };
+        let rows = format!("{} {nan}", CONSTANTS.replace("?unbound", "UNDEF"));
         let second = if call.matches('$').count() > 1 { rows.as_str() } else { "0" };
         let call = call.replacen('$', "?b", 1).replace('$', "?c");
         let query = format!(
@@ -229,6 +228,16 @@ fn decimals_are_cut_off_and_fail_only_when_too_large() {
     ] {
         assert_eq!(value(expression), expected, "{expression}");
     }
+}
+
+/// Oxigraph makes these errors, so they are left out of the comparison with it.
+#[test]
+fn no_order_holds_with_nan() {
+    let nan = "'NaN'^^xsd:double";
+    for condition in [format!("{nan} < 1"), format!("1.5 >= {nan}"), format!("{nan} <= {nan}")] {
+        assert_eq!(value(&format!("!({condition})")), "true", "{condition}");
+    }
+    assert_eq!(value(&format!("{nan} = {nan} || {nan}")), "false");
 }
 
 #[test]

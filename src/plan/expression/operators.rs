@@ -29,8 +29,8 @@ pub(super) fn equals(a: &Value, b: &Value) -> Option<bool> {
 
 #[inline]
 pub(super) fn compare(a: Value, b: Value, accepts: [Ordering; 2]) -> Option<bool> {
-    if let Some(order) = a.number().zip(b.number()).and_then(|(a, b)| a.compare(b)) {
-        return Some(accepts.contains(&order));
+    if let Some((a, b)) = a.number().zip(b.number()) {
+        return Some(a.compare(b).is_some_and(|order| accepts.contains(&order)));
     }
     let (a, b) = (a.into_term(), b.into_term());
     match order(&a, &b) {

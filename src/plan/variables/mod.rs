@@ -8,7 +8,7 @@ use oxrdf::Variable;
 use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
 use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern};
 
-pub use self::node::{Node, operands_mut};
+pub use self::node::{Node, arguments_mut, operands_mut};
 
 /// A set of variables, in the order of their names.
 pub type Variables = BTreeSet<Variable>;

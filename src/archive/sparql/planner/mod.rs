@@ -200,31 +200,13 @@ impl<'a> Planner<'a> {
 
     /// Rewrites the patterns of `EXISTS`.
     fn rewrite_expression(&mut self, expression: &mut Expression, outer: &Context) -> Going<()> {
-        use Expression as E;
-        let operands: Vec<&mut Expression> = match expression {
-            E::Exists(pattern) => {
-                let context =
-                    Context { bounds: Bounds::default(), is_substituted: true, ..outer.clone() };
-                return self.rewrite(pattern, &context);
-            }
-            E::NamedNode(_) | E::Literal(_) | E::Variable(_) | E::Bound(_) => Vec::new(),
-            E::Or(a, b)
-            | E::And(a, b)
-            | E::Equal(a, b)
-            | E::SameTerm(a, b)
-            | E::Greater(a, b)
-            | E::GreaterOrEqual(a, b)
-            | E::Less(a, b)
-            | E::LessOrEqual(a, b)
-            | E::Add(a, b)
-            | E::Subtract(a, b)
-            | E::Multiply(a, b)
-            | E::Divide(a, b) => vec![a, b],
-            E::UnaryPlus(a) | E::UnaryMinus(a) | E::Not(a) => vec![a],
-            E::If(a, b, c) => vec![a, b, c],
-            E::In(a, list) => std::iter::once(&mut **a).chain(list).collect(),
-            E::Coalesce(list) | E::FunctionCall(_, list) => list.iter_mut().collect(),
-        };
-        operands.into_iter().try_for_each(|operand| self.rewrite_expression(operand, outer))
+        if let Expression::Exists(pattern) = expression {
+            let context =
+                Context { bounds: Bounds::default(), is_substituted: true, ..outer.clone() };
+            return self.rewrite(pattern, &context);
+        }
+        variables::arguments_mut(expression)
+            .into_iter()
+            .try_for_each(|argument| self.rewrite_expression(argument, outer))
     }
 }
