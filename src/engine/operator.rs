@@ -166,6 +166,21 @@ impl Operator {
         }
     }
 
+    /// Gives what [`Self::save`] would give now, whenever it is called. Runs are quick to copy.
+    #[cfg(feature = "server")]
+    pub fn save_later(&self) -> Box<dyn FnOnce() -> Vec<u8> + Send> {
+        match self {
+            Self::Pattern(_, matcher) => {
+                let matcher = matcher.clone();
+                Box::new(move || binary::encode(&matcher))
+            }
+            Self::Window(..) => {
+                let bytes = self.save();
+                Box::new(move || bytes)
+            }
+        }
+    }
+
     pub fn load(&mut self, bytes: &[u8]) -> Result<(), binary::DecodeError> {
         match self {
             Self::Pattern(_, matcher) => *matcher = postcard::from_bytes(bytes)?,

@@ -38,6 +38,7 @@ struct Saved {
     state: State,
     /// For each sub-query.
     reached: Vec<Reached>,
+    #[serde(with = "serde_bytes")]
     operator: Vec<u8>,
 }
 
@@ -72,6 +73,19 @@ impl Engine {
     /// The clock, the open runs and windows, the counts, and the updates to the knowledge. Results
     /// that have not been taken are not in it, so take them first and store them with it.
     pub fn snapshot(&mut self) -> Vec<u8> {
+        self.outline().seal(self.queries.iter().map(|query| query.operator.save()))
+    }
+
+    /// The same, with most of the work left to a function that any thread can call.
+    #[cfg(feature = "server")]
+    pub(crate) fn snapshot_later(&mut self) -> impl FnOnce() -> Vec<u8> + Send + use<> {
+        let outline = self.outline();
+        let savers = Vec::from_iter(self.queries.iter().map(|query| query.operator.save_later()));
+        move || outline.seal(savers.into_iter().map(|save| save()))
+    }
+
+    /// All of a snapshot but the operators.
+    fn outline(&mut self) -> Snapshot {
         self.flush();
         let queries = self.queries.iter().map(|query| Saved {
             name: query.name().clone(),
@@ -79,10 +93,9 @@ impl Engine {
             open: query.operator.open(self.clock.time),
             state: query.state.clone(),
             reached: query.reader.progress.iter().map(Progress::reached).collect(),
-            operator: query.operator.save(),
+            operator: Vec::new(),
         });
-        let mut bytes = vec![VERSION];
-        let snapshot = Snapshot {
+        Snapshot {
             clock: self.clock,
             events: self.events,
             notices: self.notices.count,
@@ -90,10 +103,7 @@ impl Engine {
             deleted: difference(&self.given, &self.knowledge),
             inserted: difference(&self.knowledge, &self.given),
             queries: queries.collect(),
-        };
-        binary::append(&snapshot, &mut bytes);
-        bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes());
-        bytes
+        }
     }
 
     /// Goes on from a snapshot, with the queries that are registered now. Says what differs.
@@ -141,6 +151,15 @@ impl Engine {
         self.pending.clear();
         self.rewire();
         Ok(differences)
+    }
+}
+
+impl Snapshot {
+    fn seal(mut self, operators: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
+        self.queries.iter_mut().zip(operators).for_each(|(saved, bytes)| saved.operator = bytes);
+        let mut bytes = binary::encode(&(VERSION, self));
+        bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes).to_le_bytes());
+        bytes
     }
 }
 

@@ -15,7 +15,7 @@ use crate::rewrite::{Postponing, Program};
 use crate::steps::Arrival;
 
 /// Buffers that a shard uses again for each event.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Scratch {
     pub row: Vec<Option<Term>>,
     /// How many of the shard's due matches are known to be in order.

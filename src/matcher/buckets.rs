@@ -46,7 +46,7 @@ pub(super) fn of_run(id: usize, class: &Class, route: u64, values: &Row) -> Opti
 
 /// The roots of the heaps, in a hash table that is chained through the runs too. At four bytes a
 /// slot, it stays in the cache.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Buckets {
     /// None, or a power of two.
     slots: Vec<Id>,

@@ -16,7 +16,7 @@ use crate::model::Time;
 use crate::rewrite::Program;
 use crate::rewrite::automaton::Negation;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Candidate {
     pub run: RunId,
     /// Where the match ends: with its last event, or with the gap after that.

@@ -55,7 +55,7 @@ const LIGHT: u64 = 6;
 /// An arrival, and the index of its event in the batch.
 pub type Indexed<'a> = (u32, &'a Arrival);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Matcher {
     /// Each is made when its first event comes.
     shards: Vec<Option<Box<Shard>>>,

@@ -23,7 +23,7 @@ use crate::steps::Arrival;
 const SPARE: usize = 4096;
 
 /// The events that fitted a negated step's sub-query, in buckets like the runs'.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Sightings {
     buckets: HashMap<Bucket, VecDeque<Sighting>>,
     count: usize,
@@ -31,7 +31,7 @@ pub(super) struct Sightings {
     forgotten: Time,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Sighting {
     position: u64,
     arrival: Arrival,

@@ -26,7 +26,7 @@ use crate::steps::Arrival;
 /// Fewer runs than this cost less than a log.
 const CROWD: usize = 4;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Postponed {
     /// By route.
     logs: HashMap<u64, Log>,
@@ -42,7 +42,7 @@ pub(super) struct Postponed {
 }
 
 /// It begins with a start.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Log {
     events: VecDeque<Logged>,
     /// Whether its last event ends the wait, so that all of it must be skipped or played back.
@@ -51,7 +51,7 @@ struct Log {
     playbacks: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Logged {
     position: u64,
     starts: bool,

@@ -16,6 +16,7 @@ use crate::plan::{Dataset, Source};
 use crate::results::{Match, Taken};
 use crate::rewrite::Program;
 
+#[derive(Clone)]
 pub(super) struct Finished {
     pub run: RunId,
     interval: Interval,
@@ -34,7 +35,7 @@ impl Finished {
 type Key = SmallVec<Option<Term>, 1>;
 
 /// What later matches must be compared with.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Reported {
     /// For `SKIP`: of each key's latest match, the last position and a digest of events and steps.
     latest: HashMap<Key, (u64, u64)>,

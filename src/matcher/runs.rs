@@ -13,7 +13,7 @@ use crate::rewrite::Program;
 
 pub(super) type RunId = usize;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Runs {
     heads: Slab<Head>,
     /// `width` for each place in `heads`. Those of a vacant place are unbound.

@@ -58,7 +58,7 @@ pub(super) enum Alarm {
 /// A sweep comes when the state has doubled and grown by this much, so it costs O(1) an event.
 const SWEEP_SLACK: usize = 256;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Shard {
     /// The open runs, and those of candidates and of due matches.
     pub runs: Runs,

@@ -31,7 +31,7 @@ impl Id {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Link {
     pub before: Id,
     /// The latest link before this one whose move crossed a negation.
@@ -49,7 +49,7 @@ impl Link {
     pub const ONE_OWNER: NonZeroU32 = NonZeroU32::MIN;
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Trails {
     links: Slab<Link>,
 }

@@ -25,7 +25,7 @@ pub(super) struct Way {
 }
 
 /// The ways that are open to the run at hand.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ways {
     list: Vec<Way>,
     cells: Vec<Option<Term>>,

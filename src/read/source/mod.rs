@@ -21,7 +21,7 @@ use self::cutter::Cutter;
 pub use self::input::Input;
 pub(crate) use self::input::Origin;
 #[cfg(feature = "kafka")]
-pub(crate) use self::kafka::Messages;
+pub(crate) use self::kafka::{Messages, partitions};
 #[cfg(feature = "cluster")]
 pub(crate) use self::{
     ranges::Ranges,

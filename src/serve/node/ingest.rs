@@ -141,7 +141,7 @@ impl Node {
     }
 
     fn record(&mut self, posted: Option<(Packed, Span)>) {
-        self.journal.add(Step { posted, clock: self.clock, counts: self.counts });
+        self.journal.add(Step { posted, clock: self.clock, counts: self.counts, edit: None });
     }
 
     /// Keeps events that the engine cannot take, in a file that can be read again.

@@ -6,10 +6,10 @@ use std::fmt::Display;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::Checkpoint;
 use super::{Counts, Setup};
 use crate::archive::{Archive, Packing, Span, Unpacking};
-use crate::model::Event;
-use crate::model::binary;
+use crate::model::{Event, Triple, binary};
 use crate::serve::ServeError;
 use crate::serve::clock::{self, Clock};
 
@@ -20,7 +20,7 @@ const CHECKPOINT: &str = "server/checkpoint";
 /// A checkpoint is due after so many triples or so many entries, whichever comes first.
 const MOST_TRIPLES: usize = 4 << 20;
 const MOST_ENTRIES: usize = 4096;
-/// Events wait for a checkpoint, so one is put off for a triple per byte of the engine's state. Past
+/// A checkpoint takes work, so one is put off for a triple per byte of the engine's state. Past
 /// this many, recovery would take too long, and the journal grows only with a far larger state.
 const LONGEST_RESPITE: usize = 32 << 20;
 const RESPITE_BYTES: usize = 16;
@@ -31,24 +31,18 @@ fn entry(number: usize) -> String {
     format!("server/journal/{number:08}")
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Checkpoint {
-    #[serde(with = "compressed")]
-    pub engine: Vec<u8>,
-    pub clock: Clock,
-    pub held: Packed,
-    pub counts: Counts,
+/// A checkpoint as it is stored, with the round that it begins.
+pub(super) struct Sealed {
+    value: Vec<u8>,
+    respite: usize,
 }
 
-mod compressed {
-    use serde::{Deserialize, Deserializer, Serializer, de, ser};
-
-    pub fn serialize<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_bytes(&zstd::bulk::compress(bytes, -1).map_err(ser::Error::custom)?)
-    }
-
-    pub fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Vec<u8>, D::Error> {
-        zstd::decode_all(<&[u8]>::deserialize(input)?).map_err(de::Error::custom)
+impl Sealed {
+    pub fn new(round: u64, checkpoint: &Checkpoint) -> Self {
+        let bytes = checkpoint.engine.len();
+        let respite =
+            bytes.min(LONGEST_RESPITE).max(bytes / RESPITE_BYTES) + 8 * checkpoint.held.weight;
+        Self { value: save(&(round, checkpoint)), respite }
     }
 }
 
@@ -85,9 +79,16 @@ pub(super) struct Step {
     pub posted: Option<(Packed, Span)>,
     pub clock: Clock,
     pub counts: Counts,
+    /// What was then deleted from the knowledge, and inserted.
+    pub edit: Option<[Vec<Triple>; 2]>,
 }
 
 impl Step {
+    fn weight(&self) -> usize {
+        let edited: usize = self.edit.iter().flatten().map(Vec::len).sum();
+        edited + self.posted.as_ref().map_or(0, |(packed, _)| packed.weight)
+    }
+
     pub fn events(&self) -> Result<Vec<Event>, ServeError> {
         let Some((packed, ends)) = &self.posted else { return Ok(Vec::new()) };
         let mut events = packed.events()?;
@@ -129,6 +130,8 @@ impl Writes {
 #[derive(Default)]
 pub(super) struct Journal {
     steps: Vec<Step>,
+    /// The committed steps that a checkpoint under way is too early for.
+    since: Option<Vec<Step>>,
     writes: Writes,
     round: u64,
     /// How many entries this round has, and how many there are of any round.
@@ -141,7 +144,7 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn add(&mut self, step: Step) {
-        self.weight += step.posted.as_ref().map_or(0, |(packed, _)| packed.weight);
+        self.weight += step.weight();
         self.steps.push(step);
     }
 
@@ -169,7 +172,10 @@ impl Journal {
     pub fn take(&mut self) -> Writes {
         let steps = std::mem::take(&mut self.steps);
         if !steps.is_empty() {
-            self.set(entry(self.entries), Some(&(self.round, steps)));
+            self.set(entry(self.entries), Some(&(self.round, &steps)));
+            if let Some(since) = &mut self.since {
+                since.extend(steps);
+            }
             self.entries += 1;
             self.stored = self.stored.max(self.entries);
         }
@@ -182,16 +188,20 @@ impl Journal {
         weight > MOST_TRIPLES.max(self.respite)
     }
 
-    /// What to commit to put a checkpoint in the place of the journal.
-    pub fn restart(&mut self, checkpoint: &Checkpoint, setup: Option<&Setup>) -> Writes {
-        let bytes = checkpoint.engine.len();
-        self.respite =
-            bytes.min(LONGEST_RESPITE).max(bytes / RESPITE_BYTES) + 8 * checkpoint.held.weight;
-        (self.round, self.entries, self.weight) = (self.round + 1, 0, 0);
+    /// Notes that a checkpoint has all the steps so far, and gives the round that it will begin.
+    pub fn mark_checkpoint(&mut self) -> u64 {
         self.steps.clear();
-        self.set(CHECKPOINT.into(), Some(&(self.round, checkpoint)));
+        self.since = Some(Vec::new());
+        self.round + 1
+    }
+
+    /// Makes the next commit put that checkpoint, and the steps since, in the place of the journal.
+    pub fn restart(&mut self, Sealed { value, respite }: Sealed, setup: Option<&Setup>) {
+        (self.round, self.entries, self.weight, self.respite) = (self.round + 1, 0, 0, respite);
+        let steps = [self.since.take().unwrap_or_default(), std::mem::take(&mut self.steps)];
+        steps.into_iter().flatten().for_each(|step| self.add(step));
+        self.writes.0.insert(CHECKPOINT.into(), Some(value));
         setup.inspect(|setup| self.set(SETUP.into(), Some(setup)));
-        std::mem::take(&mut self.writes)
     }
 
     /// Deletes every entry with the next checkpoint, which must come before any other commit.
@@ -231,4 +241,35 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ServeError> {
 
 fn damaged(error: impl Display) -> ServeError {
     ServeError::State(format!("it is damaged ({error}); restore it from a backup"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_steps_during_a_checkpoint_are_recovered_before_and_after_its_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut archive, mut journal) = (Archive::create(&folder).unwrap(), Journal::default());
+        let counts = |accepted| Counts { accepted, ..Counts::default() };
+        // What recovery then finds: the number of the checkpoint's last step, and of those after it.
+        let mut commit = |journal: &mut Journal, step: u64| {
+            journal.add(Step {
+                posted: None,
+                clock: Clock::default(),
+                counts: counts(step),
+                edit: None,
+            });
+            archive.commit(&journal.take().as_state()).unwrap();
+            let (_, checkpoint, steps, _) = recover(&archive).unwrap();
+            (checkpoint.counts.accepted, Vec::from_iter(steps.iter().map(|it| it.counts.accepted)))
+        };
+        (1..=3).for_each(|step| _ = commit(&mut journal, step));
+        let checkpoint = Checkpoint { counts: counts(3), ..Checkpoint::default() };
+        let sealed = Sealed::new(journal.mark_checkpoint(), &checkpoint);
+        assert_eq!(commit(&mut journal, 4), (0, vec![1, 2, 3, 4]));
+        journal.restart(sealed, None);
+        assert_eq!(commit(&mut journal, 5), (3, vec![4, 5]));
+        assert_eq!(commit(&mut journal, 6), (3, vec![4, 5, 6]));
+    }
 }

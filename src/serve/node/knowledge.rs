@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Node;
+use super::journal::Step;
 use super::setup::without;
 use crate::enrich::{Entailment, Knowledge, UpdateError};
 use crate::model::Triple;
 use crate::model::vocab::owl;
 use crate::plan::Functions;
+use crate::serve::ServeError;
 use crate::serve::limit::Limit;
 use crate::serve::refusal::{Failure, Refusal};
 
@@ -52,7 +54,7 @@ impl Node {
         if !links && delete.len() + insert.len() <= SMALL_EDIT {
             match self.engine.update_knowledge(delete, insert) {
                 Ok(changes) => {
-                    self.checkpoint(false)?;
+                    self.commit_edit([delete.into(), insert.into()])?;
                     return Ok([changes.deleted.len(), changes.inserted.len()]);
                 }
                 Err(UpdateError::Schema(_)) => {}
@@ -62,6 +64,13 @@ impl Node {
         let mut wanted = without(self.engine.knowledge().asserted(), delete);
         wanted.extend_from_slice(insert);
         self.replace_knowledge(wanted)
+    }
+
+    /// A checkpoint would cost as much as the open runs are many.
+    fn commit_edit(&mut self, edit: [Vec<Triple>; 2]) -> Result<(), ServeError> {
+        let (clock, counts) = (self.clock, self.counts);
+        self.journal.add(Step { posted: None, clock, counts, edit: Some(edit) });
+        self.commit_with_knowledge()
     }
 
     /// Makes these the asserted triples, schema and all. Open runs go on.

@@ -5,6 +5,7 @@
 //! engine again and throws the results away. Under heavy load the archive gets events only a block
 //! at a time, so recovery also adds those that it lacks.
 
+mod checkpoint;
 mod ingest;
 mod journal;
 mod knowledge;
@@ -20,9 +21,10 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use tokio::sync::broadcast;
 
+use self::checkpoint::Sealing;
 pub(super) use self::ingest::{Delivery, Receipt};
 pub(super) use self::journal::Mark;
-use self::journal::{Checkpoint, Journal, Packed, Step};
+use self::journal::{Journal, Step};
 pub(super) use self::knowledge::Document;
 use self::load::Load;
 use self::setup::Setup;
@@ -55,6 +57,7 @@ pub(super) struct Node {
     pub held: Held,
     pub counts: Counts,
     journal: Journal,
+    sealing: Option<Sealing>,
     load: Load,
     /// The matches since the last commit, and the sequence number of the last one before.
     found: Vec<Match>,
@@ -118,6 +121,7 @@ impl Node {
             held,
             counts: checkpoint.counts,
             journal,
+            sealing: None,
             load: Load::new(),
             found: Vec::new(),
             news: broadcast::Sender::new(NEWS),
@@ -141,6 +145,12 @@ impl Node {
         self.engine.results().for_each(drop);
         self.recorder.add_events(&mut self.engine)?;
         self.engine.notices();
+        if let Some([delete, insert]) = &step.edit {
+            let refused = |error| {
+                ServeError::State(format!("an edit of the knowledge no longer applies: {error}"))
+            };
+            self.engine.update_knowledge(delete, insert).map_err(refused)?;
+        }
         Ok(())
     }
 
@@ -163,16 +173,23 @@ impl Node {
 
     /// Makes the steps so far durable, together with their matches.
     fn commit(&mut self) -> Result<(), ServeError> {
-        let has_old_knowledge = self.unsaved.is_some_and(|since| since.elapsed() > KNOWLEDGE_LAG);
+        if self.unsaved.is_some_and(|since| since.elapsed() > KNOWLEDGE_LAG) {
+            return self.commit_with_knowledge();
+        }
         let (writes, may_lag) =
             (self.journal.take(), self.load.is_heavy() && self.options.keeps_all);
-        if has_old_knowledge {
-            self.recorder.commit_all(&mut self.engine, &writes.as_state())?;
-            self.unsaved = None;
-        } else if !writes.is_empty() || !may_lag && self.recorder.archive().lags() {
+        if !writes.is_empty() || !may_lag && self.recorder.archive().lags() {
             self.recorder.commit_records(&mut self.engine, may_lag, &writes.as_state())?;
         }
         self.publish();
+        Ok(())
+    }
+
+    /// The same, and brings the archive's copy of the knowledge up to date.
+    fn commit_with_knowledge(&mut self) -> Result<(), ServeError> {
+        self.recorder.commit_all(&mut self.engine, &self.journal.take().as_state())?;
+        self.publish();
+        self.unsaved = None;
         Ok(())
     }
 
@@ -181,17 +198,6 @@ impl Node {
         if self.recorder.archive().lags() {
             self.recorder.commit_records(&mut self.engine, false, &[])?;
         }
-        Ok(())
-    }
-
-    /// Saves the whole state, which makes the journal needless.
-    fn checkpoint(&mut self, with_setup: bool) -> Result<(), ServeError> {
-        let (engine, held) = (self.engine.snapshot(), Packed::new(self.held.events()));
-        let state = Checkpoint { engine, clock: self.clock, held, counts: self.counts };
-        let writes = self.journal.restart(&state, with_setup.then_some(&self.setup));
-        self.recorder.commit_all(&mut self.engine, &writes.as_state())?;
-        self.publish();
-        self.unsaved = None;
         Ok(())
     }
 

@@ -125,9 +125,9 @@ impl Node {
             match next {
                 Some(Request::Call(work)) => work(&mut self)?,
                 Some(Request::Stop) => return self.close(),
-                _ if self.journal.is_long() => self.checkpoint(false)?,
                 _ => {}
             }
+            self.tend_checkpoint()?;
             self.heard = Instant::now().min(self.heard + began.elapsed());
         }
     }

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
 
-use rdkafka::ClientConfig;
+use rdkafka::client::Client;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{ClientConfig, ClientContext};
 
 pub(crate) use self::messages::Messages;
 use super::input::{KAFKA, Origin, Place};
@@ -102,7 +103,7 @@ impl Topic {
         let fixed = FIXED.into_iter().chain([("bootstrap.servers", brokers)]).map(owned);
         let config = USUAL.map(owned).into_iter().chain(properties).chain(fixed).collect();
         let mut topic = Self { name: name.into(), config, partitions: 0, follows };
-        topic.partitions = topic.count_partitions(&topic.connect()?)?;
+        topic.partitions = partitions(topic.connect()?.client(), name, PATIENCE)?;
         Ok(topic)
     }
 
@@ -115,15 +116,22 @@ impl Topic {
             error => error.to_string(),
         })
     }
+}
 
-    fn count_partitions(&self, consumer: &BaseConsumer) -> Result<i32, String> {
-        let metadata = (consumer.fetch_metadata(Some(&self.name), PATIENCE))
-            .map_err(|error| format!("no broker has answered: {error}"))?;
-        match metadata.topics().first().map(|it| (it.error(), it.partitions().len())) {
-            Some((None, count @ 1..)) => Ok(count as i32),
-            Some((Some(error), _)) => Err(RDKafkaErrorCode::from(error).to_string()),
-            _ => Err("it has no partitions".into()),
+/// Asks the brokers how many partitions a topic has.
+pub(crate) fn partitions(
+    client: &Client<impl ClientContext>,
+    topic: &str,
+    patience: Duration,
+) -> Result<i32, String> {
+    let metadata = (client.fetch_metadata(Some(topic), patience))
+        .map_err(|error| format!("no broker has answered: {error}"))?;
+    match metadata.topics().first().map(|it| (it.error(), it.partitions().len())) {
+        Some((None, count @ 1..)) => Ok(count as i32),
+        Some((Some(error), _)) => {
+            Err(format!("the topic {topic}: {}", RDKafkaErrorCode::from(error)))
         }
+        _ => Err(format!("the topic {topic} has no partitions")),
     }
 }
 

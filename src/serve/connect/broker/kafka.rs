@@ -8,15 +8,15 @@ use std::time::Duration;
 use axum::body::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::select_all;
-use rdkafka::client::Client;
 use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
-use rdkafka::{ClientConfig, ClientContext, Message as _, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Message as _, Offset, TopicPartitionList};
 use serde::Deserialize;
 
 use super::{BATCH, gather};
+use crate::read::source::partitions;
 use crate::serve::connect::settings::Secret;
 use crate::serve::connect::sink::{Outlet, Parcel};
 use crate::serve::connect::source::{Batch, Inlet, Message};
@@ -76,7 +76,7 @@ impl Kafka {
     async fn read(&self, consumer: &Arc<StreamConsumer>, inlet: &Inlet) -> Session {
         let survey = || {
             let (consumer, topic) = (consumer.clone(), self.topic.clone());
-            blocking(move || partitions(consumer.client(), &topic))
+            blocking(move || Ok(partitions(consumer.client(), &topic, PATIENCE)?))
         };
         let (count, mut starts, mut readers) = (survey().await?, TopicPartitionList::new(), vec![]);
         for partition in 0..count {
@@ -154,7 +154,7 @@ impl Kafka {
         let name = format!("fyke-{}", outlet.connector.status.name);
         let producer: FutureProducer = self.config(PRODUCER, &name).create()?;
         let (prober, topic) = (producer.clone(), self.topic.clone());
-        blocking(move || partitions(prober.client(), &topic)).await?;
+        blocking(move || Ok(partitions(prober.client(), &topic, PATIENCE)?)).await?;
         loop {
             let (parcels, mut refused) = (outlet.next(BATCH).await?, Vec::new());
             // One key keeps a query's matches in one partition, and so in order.
@@ -204,14 +204,4 @@ impl Kafka {
 
 fn payload(message: &impl rdkafka::Message) -> &[u8] {
     message.payload().unwrap_or_default()
-}
-
-/// Asks the brokers how many partitions a topic has.
-fn partitions(client: &Client<impl ClientContext>, topic: &str) -> Result<i32, Break> {
-    let metadata = client.fetch_metadata(Some(topic), PATIENCE)?;
-    match metadata.topics().first().map(|it| (it.error(), it.partitions().len())) {
-        Some((None, count @ 1..)) => Ok(count as i32),
-        Some((Some(error), _)) => Err(format!("the topic {topic}: {}", Code::from(error)).into()),
-        _ => Err(format!("the topic {topic} has no partitions").into()),
-    }
 }
