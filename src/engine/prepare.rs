@@ -128,7 +128,7 @@ impl Stage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(
         &self,
         mut event: Event,
@@ -136,13 +136,7 @@ impl Stage {
         is_wanted: bool,
         knowledge: &Knowledge,
     ) -> Prepared {
-        let mut prepared = Prepared {
-            end: event.interval.end,
-            generation: 0,
-            arrivals: Arrivals::new(),
-            event: None,
-            notices: None,
-        };
+        let (end, mut arrivals, mut notices) = (event.interval.end, Arrivals::new(), None);
         let mut work = |(for_rules, for_steps): &mut (enrich::Scratch, steps::Scratch)| {
             let problems = self.enricher.enrich(knowledge, &mut event, for_rules);
             if !problems.is_empty() {
@@ -151,19 +145,16 @@ impl Stage {
                     time: event.interval.end,
                     problem,
                 };
-                prepared.notices = Some(problems.into_iter().map(notice).collect());
+                notices = Some(problems.into_iter().map(notice).collect());
             }
             let mut sift = |event: &Event, arrivals: &mut Arrivals| {
                 self.sieve.sift(event, is_input, knowledge.graph(), for_steps, arrivals);
             };
-            sift(&event, &mut prepared.arrivals);
+            sift(&event, &mut arrivals);
             if let Some(aliases) = for_rules.take_aliases() {
-                let arrivals = &mut prepared.arrivals;
-                self.mentions.respell(&event, &aliases, &self.needs_graph, arrivals, sift);
+                self.mentions.respell(&event, &aliases, &self.needs_graph, &mut arrivals, sift);
             }
-            if let Some(completer) =
-                self.completer.as_ref().filter(|_| !prepared.arrivals.is_empty())
-            {
+            if let Some(completer) = self.completer.as_ref().filter(|_| !arrivals.is_empty()) {
                 completer.enrich(knowledge, &mut event, for_rules);
             }
         };
@@ -174,17 +165,14 @@ impl Stage {
         });
 
         let needs_graph = |query: u32| self.needs_graph[query as usize];
-        if is_wanted
-            || self.keeps_all
-            || prepared.arrivals.iter().any(|arrival| needs_graph(arrival.query))
-        {
-            let event = Arc::new(event);
-            for arrival in prepared.arrivals.iter_mut().filter(|arrival| needs_graph(arrival.query))
-            {
-                arrival.event.get_or_insert_with(|| Arc::clone(&event));
+        let is_kept =
+            is_wanted || self.keeps_all || arrivals.iter().any(|it| needs_graph(it.query));
+        let event = is_kept.then(|| Arc::new(event));
+        if let Some(event) = &event {
+            for arrival in arrivals.iter_mut().filter(|arrival| needs_graph(arrival.query)) {
+                arrival.event.get_or_insert_with(|| Arc::clone(event));
             }
-            prepared.event = Some(event);
         }
-        prepared
+        Prepared { end, generation: 0, arrivals, event, notices }
     }
 }

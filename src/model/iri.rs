@@ -21,7 +21,14 @@ fn is_plain(iri: &[u8]) -> bool {
         [b'u', b'r', b'n', b':', first, ..] => *first != b'/',
         _ => false,
     };
-    let Some(last) = iri.last_chunk::<16>().filter(|_| has_plain_start) else { return false };
+    if !has_plain_start {
+        return false;
+    }
+    let mut padded = [b'a'; 16];
+    let last = iri.last_chunk().unwrap_or_else(|| {
+        padded[..iri.len()].copy_from_slice(iri);
+        &padded
+    });
     let blocks = iri.as_chunks::<16>().0;
     if are_within(last, ORDINARY) && blocks.iter().all(|block| are_within(block, ORDINARY)) {
         return true;

@@ -21,6 +21,7 @@ pub struct Triple {
 
 impl Triple {
     /// Makes a triple.
+    #[inline]
     pub fn new(subject: Term, predicate: Term, object: Term) -> Self {
         Self { subject, predicate, object }
     }

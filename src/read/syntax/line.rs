@@ -6,29 +6,6 @@
 use std::borrow::Cow;
 
 use crate::model::blocks::{find, strip};
-use crate::read::limits::TERM_BYTES;
-
-/// The subject and graph of the line before, which the next one mostly repeats. Each is spelled
-/// with the space after it, without which one label could be taken for the start of another.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Previous<'a> {
-    pub(super) subject: &'a str,
-    /// Empty for the default graph.
-    pub(super) graph: &'a str,
-}
-
-pub(super) struct Line<'a> {
-    /// Spelled as in [`Previous`].
-    pub(super) subject: &'a str,
-    pub(super) continues_subject: bool,
-    /// `None` if it is the expected one.
-    pub(super) predicate: Option<&'a str>,
-    pub(super) object: Object<'a>,
-    pub(super) graph: &'a str,
-    pub(super) continues_graph: bool,
-    /// With the line end.
-    pub(super) length: usize,
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Object<'a> {
@@ -46,62 +23,29 @@ pub(super) struct Quoted<'a> {
     has_escapes: bool,
 }
 
-impl<'a> Line<'a> {
-    #[inline(always)]
-    pub(super) fn scan(
-        text: &'a str,
-        previous: Previous<'a>,
-        expected_predicate: &[u8],
-    ) -> Option<Self> {
-        // What repeats is passed over as bytes, which need no check for the start of a character.
-        let (after, graph_before) =
-            (|rest: &[u8]| text.get(text.len() - rest.len()..), previous.graph);
-        let repeated = strip(text.as_bytes(), previous.subject.as_bytes());
-        let (subject, rest) = match repeated {
-            Some(rest) => (previous.subject, rest),
-            None => resource(text).map(|(subject, rest)| (subject, rest.as_bytes()))?,
-        };
-        let (predicate, rest) = match strip(rest, expected_predicate) {
-            Some(rest) => (None, after(rest)?),
-            None => iri(after(rest)?).map(|(iri, rest)| (Some(iri), skip_space(rest)))?,
-        };
-        let (object, rest) = object(rest)?;
-        let rest = match rest.as_bytes() {
-            [b' ' | b'\t', rest @ ..] | rest => rest,
-        };
-        let (graph, continues_graph, rest) = match strip(rest, graph_before.as_bytes()) {
-            Some(rest) => (graph_before, true, rest),
-            None if rest.starts_with(b".") => ("", false, rest),
-            None => resource(after(rest)?).map(|(graph, rest)| (graph, false, rest.as_bytes()))?,
-        };
-        let ending = match rest {
-            [b'.', b'\n', ..] => 2,
-            [b'.', b'\r', b'\n', ..] => 3,
-            _ => return None,
-        };
-        let continues_subject = repeated.is_some();
-        let length = text.len() - rest.len() + ending;
-        (length <= TERM_BYTES).then_some(Self {
-            subject,
-            continues_subject,
-            predicate,
-            object,
-            graph,
-            continues_graph,
-            length,
-        })
-    }
+/// What follows an object: a graph's name as [`resource`] gives it, or nothing, and the line's end.
+#[inline(always)]
+pub(super) fn ending<'a>(text: &'a str, likely_graph: &'a str) -> Option<(&'a str, &'a str)> {
+    let text = skip_space(text);
+    let (graph, rest) = match text.as_bytes() {
+        [b'.', ..] => ("", text.as_bytes()),
+        bytes if let Some(rest) = strip(bytes, likely_graph.as_bytes()) => (likely_graph, rest),
+        _ => resource(text).map(|(graph, rest)| (graph, rest.as_bytes()))?,
+    };
+    let ([b'.', b'\n', rest @ ..] | [b'.', b'\r', b'\n', rest @ ..]) = rest else { return None };
+    Some((graph, text.get(text.len() - rest.len()..)?))
 }
 
 #[inline(always)]
-fn skip_space(text: &str) -> &str {
+pub(super) fn skip_space(text: &str) -> &str {
     match text.as_bytes() {
         [b' ' | b'\t', ..] => &text[1..],
         _ => text,
     }
 }
 
-/// An IRI or a blank node, with its punctuation and the space after it.
+/// An IRI or a blank node, with its punctuation and the space after it, without which one label
+/// could be taken for the start of another.
 #[inline(always)]
 pub(super) fn resource(text: &str) -> Option<(&str, &str)> {
     let (_, rest) = iri(text).or_else(|| label(text))?;
@@ -130,7 +74,7 @@ fn word(text: &str, mark: u8) -> Option<(&str, &str)> {
 }
 
 #[inline(always)]
-fn object(text: &str) -> Option<(Object<'_>, &str)> {
+pub(super) fn object(text: &str) -> Option<(Object<'_>, &str)> {
     Some(match text.as_bytes().first()? {
         b'<' => iri(text).map(|(iri, rest)| (Object::Iri(iri), rest))?,
         b'"' => {

@@ -1,17 +1,16 @@
-//! N-Quads and N-Triples. Lines of the common shapes are read in place by [`Line::scan`]. Any
+//! N-Quads and N-Triples. Lines of the common shapes are read in place. Any
 //! other line, which includes every wrong one, goes to `oxttl`.
 
 use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
 
-use super::line::{self, Line, Previous};
-use super::messages;
 use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms};
+use super::{line, messages};
 use crate::model::blocks::strip;
 use crate::model::{Term, Triple};
-use crate::read::limits::{Limit, NESTING};
+use crate::read::limits::{Limit, NESTING, TERM_BYTES};
 use crate::read::piece::{Block, Note, Piece};
 use crate::read::source::Chunk;
 
@@ -31,14 +30,27 @@ pub(super) fn parse(chunk: &Chunk, terms: &mut Terms, emit: &mut impl FnMut(Piec
         let valid = simdutf8::compat::from_utf8(rest)
             .unwrap_or_else(|error| str::from_utf8(&rest[..error.valid_up_to()]).unwrap_or(""));
         let mut text = Some(valid);
-        while let Some(current) = text.filter(|_| !rest.is_empty()) {
-            let length = reader
-                .read_common(current, number)
-                .unwrap_or_else(|| reader.read_rare(chunk, rest, number));
-            (rest, text, number) = (&rest[length..], current.get(length..), number + 1);
+        while let Some(current) = text {
+            let mut length = reader.read_common(current, &mut number);
+            if length < rest.len() {
+                length += reader.read_rare(chunk, &rest[length..], number);
+                number += 1;
+            }
+            rest = &rest[length..];
+            text = current.get(length..).filter(|_| !rest.is_empty());
         }
     }
     reader.close();
+}
+
+/// Parts of the line before, which the next one mostly repeats, as they were spelled.
+#[derive(Default)]
+struct Previous<'a> {
+    subject: &'a str,
+    /// Empty for the default graph.
+    graph: &'a str,
+    /// All that came after the object.
+    ending: &'a [u8],
 }
 
 /// Gathers the consecutive quads of each graph. Its last statement is held back, so that the next
@@ -55,55 +67,85 @@ struct Reader<'a, E> {
 }
 
 impl<'a, E: FnMut(Piece)> Reader<'a, E> {
-    /// Reads the first line of `text`, and returns its length, if it is of a common shape.
-    #[inline(always)]
-    fn read_common(&mut self, text: &'a str, number: u64) -> Option<usize> {
-        let line = Line::scan(text, self.previous, self.terms.expected_predicate())?;
-        let predicate = match line.predicate {
-            None => self.terms.accept_predicate(),
-            Some(iri) => self.terms.predicate(iri).ok()?,
-        };
-        let object = self.terms.object(&self.scope, line.object)?;
-        match &mut self.block {
-            Some(block) if line.continues_subject && line.continues_graph => {
-                let subject = block.triples.last()?.subject.clone();
-                push(&mut block.triples, subject, predicate, object);
-            }
-            _ => {
-                let triple = Triple { subject: self.resource(line.subject)?, predicate, object };
-                match (&mut self.block, line.graph) {
-                    (Some(block), _) if line.continues_graph => block.triples.push(triple),
-                    (_, "") => self.add(number, triple, None),
-                    (_, graph) => {
-                        let name = self.resource(graph)?;
-                        self.add(number, triple, Some(name));
-                    }
-                }
-            }
+    /// Reads lines for as long as they are of a common shape, and returns their length.
+    fn read_common(&mut self, text: &'a str, number: &mut u64) -> usize {
+        let mut rest = text.as_bytes();
+        while let Some(after) = self.read_line(text, rest, *number) {
+            (rest, *number) = (after, *number + 1);
         }
-        self.previous = Previous { subject: line.subject, graph: line.graph };
-        Some(line.length)
+        text.len() - rest.len()
     }
 
-    /// A subject or a graph's name, spelled with the space after it. Where an event's time is
-    /// stated, the one was the other on the line before.
+    /// Reads the first line of `line`, which is the end of `text`, and returns what follows. What
+    /// repeats is passed over as bytes, which need no check for the start of a character.
+    #[inline(always)]
+    fn read_line(&mut self, text: &'a str, line: &'a [u8], number: u64) -> Option<&'a [u8]> {
+        let as_text = |rest: &[u8]| text.get(text.len() - rest.len()..);
+        let (subject, rest) = match strip(line, self.previous.subject.as_bytes()) {
+            Some(rest) => (None, rest),
+            None => {
+                line::resource(as_text(line)?).map(|(new, rest)| (Some(new), rest.as_bytes()))?
+            }
+        };
+        let (predicate, rest) = match strip(rest, self.terms.expected_predicate()) {
+            Some(rest) => (self.terms.accept_predicate(), as_text(rest)?),
+            None => self.predicate(as_text(rest)?)?,
+        };
+        let (object, rest) = self.object(rest)?;
+        if self.block.is_some()
+            && let Some(after) = strip(rest.as_bytes(), self.previous.ending)
+            && line.len() - after.len() <= TERM_BYTES
+        {
+            let term = match subject {
+                Some(new) => self.resource(new).inspect(|_| self.previous.subject = new)?,
+                None => self.block.as_ref()?.triples.last()?.subject.clone(),
+            };
+            self.block.as_mut()?.triples.push(Triple::new(term, predicate, object));
+            return Some(after);
+        }
+        let subject = subject.unwrap_or(self.previous.subject);
+        // Where an event's time is stated first, its name was the subject on the line before.
+        let likely = if self.note.is_some() { self.previous.subject } else { self.previous.graph };
+        let (graph, after) = line::ending(rest, likely)?;
+        (line.len() - after.len() <= TERM_BYTES).then_some(())?;
+        let triple = Triple { subject: self.resource(subject)?, predicate, object };
+        let name = if graph.is_empty() { None } else { Some(self.resource(graph)?) };
+        self.add(number, triple, name);
+        let ending = &rest.as_bytes()[..rest.len() - after.len()];
+        self.previous = Previous { subject, graph, ending };
+        Some(after.as_bytes())
+    }
+
+    #[inline(never)]
+    fn predicate(&mut self, text: &'a str) -> Option<(Term, &'a str)> {
+        let (iri, rest) = line::iri(text)?;
+        Some((self.terms.predicate(iri).ok()?, line::skip_space(rest)))
+    }
+
+    #[inline(never)]
+    fn object(&mut self, text: &'a str) -> Option<(Term, &'a str)> {
+        let (object, rest) = line::object(text)?;
+        Some((self.terms.object(&self.scope, object)?, rest))
+    }
+
+    /// A subject or a graph's name, as [`line::resource`] gives it.
     #[inline(always)]
     fn resource(&mut self, spelling: &str) -> Option<Term> {
+        let is = |known: &str| {
+            std::ptr::eq(known, spelling) || strip(spelling.as_bytes(), known.as_bytes()).is_some()
+        };
         match (&self.note, &self.block) {
-            (Some(note), _)
-                if strip(spelling.as_bytes(), self.previous.subject.as_bytes()).is_some() =>
-            {
-                Some(note.triple.subject.clone())
-            }
-            (_, Some(block))
-                if strip(spelling.as_bytes(), self.previous.graph.as_bytes()).is_some() =>
-            {
-                Some(block.name.clone())
-            }
-            _ => match spelling.strip_prefix('<') {
-                Some(iri) => self.terms.iri(iri.get(..iri.len() - 2)?),
-                None => Some(self.terms.blank(&self.scope, spelling.get(2..spelling.len() - 1)?)),
-            },
+            (Some(note), _) if is(self.previous.subject) => Some(note.triple.subject.clone()),
+            (_, Some(block)) if is(self.previous.graph) => Some(block.name.clone()),
+            _ => self.new_resource(spelling),
+        }
+    }
+
+    #[inline(never)]
+    fn new_resource(&mut self, spelling: &str) -> Option<Term> {
+        match spelling.strip_prefix('<') {
+            Some(iri) => self.terms.iri(iri.get(..iri.len() - 2)?),
+            None => Some(self.terms.blank(&self.scope, spelling.get(2..spelling.len() - 1)?)),
         }
     }
 
@@ -193,13 +235,4 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
             (self.emit)(Piece::Block(block));
         }
     }
-}
-
-/// `Vec::push` would first put the triple on the stack, and stall on reading it back.
-#[inline(always)]
-fn push(triples: &mut Vec<Triple>, subject: Term, predicate: Term, object: Term) {
-    if triples.len() == triples.capacity() {
-        triples.reserve(1);
-    }
-    triples.push(Triple { subject, predicate, object });
 }
