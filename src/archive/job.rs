@@ -1,5 +1,6 @@
 //! Work on blocks, done ahead of whoever needs it.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::LazyLock;
@@ -19,6 +20,23 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
         .ok()
 });
 
+thread_local! {
+    static IS_BACKGROUND: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes this thread do its own jobs and, on Linux, give way to those that requests wait for.
+pub(crate) fn go_to_background() {
+    IS_BACKGROUND.set(true);
+    // Elsewhere it would be the whole process that gives way. A refusal only costs latency.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
+/// A thread in the background must not start the pool, whose threads would take on its priority.
+fn pool() -> Option<&'static ThreadPool> {
+    if IS_BACKGROUND.get() { None } else { POOL.as_ref() }
+}
+
 /// Runs jobs side by side, and gives their results in order.
 pub(super) struct Jobs<T>(VecDeque<Receiver<std::thread::Result<T>>>);
 
@@ -32,7 +50,7 @@ impl<T: Send + 'static> Jobs<T> {
     pub(super) fn start(&mut self, job: impl FnOnce() -> T + Send + 'static) {
         let (done, result) = sync_channel(1);
         let job = move || drop(done.send(catch_unwind(AssertUnwindSafe(job))));
-        match &*POOL {
+        match pool() {
             Some(pool) => pool.spawn(job),
             None => job(),
         }
@@ -45,7 +63,7 @@ impl<T: Send + 'static> Jobs<T> {
 
     /// Whether there is a job for every thread.
     pub(super) fn is_full(&self) -> bool {
-        self.0.len() >= POOL.as_ref().map_or(1, ThreadPool::current_num_threads)
+        self.0.len() >= pool().map_or(1, ThreadPool::current_num_threads)
     }
 
     /// Waits for the oldest job.

@@ -42,6 +42,8 @@ mod writer;
 pub use catalog::VERSION;
 pub use error::ArchiveError;
 pub use inspect::{Info, StreamInfo, backup};
+#[cfg(feature = "server")]
+pub(crate) use job::go_to_background;
 pub use parts::parts;
 pub use record::{Kind, Link, Record};
 pub use run::{

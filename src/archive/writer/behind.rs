@@ -10,6 +10,7 @@ use std::thread::{Builder, JoinHandle};
 use super::Archive;
 use super::compact::Rewrite;
 use crate::archive::error::{Doing, Result};
+use crate::archive::job;
 use crate::archive::record::Kind;
 use crate::archive::segment::SegmentEntry;
 
@@ -56,6 +57,10 @@ impl Archive {
         let blocks = if replaced.is_empty() { Vec::new() } else { self.blocks() };
         let (mut rewrite, merged) = (Rewrite::of(self), replaced.clone());
         let thread = Builder::new().name("segments".into()).spawn(move || {
+            // With a backlog, commits will soon wait for this.
+            if full.len() <= 1 {
+                job::go_to_background();
+            }
             rewrite.replace(&blocks, &merged, Rewrite::carry)?;
             full.into_iter().try_for_each(|records| rewrite.packer.encode_whole(records))?;
             rewrite.finish()

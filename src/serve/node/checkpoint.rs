@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::{Packed, Sealed};
 use super::{Counts, Node};
+use crate::archive::go_to_background;
 use crate::serve::clock::Clock;
 use crate::serve::{STACK, ServeError};
 
@@ -52,7 +53,10 @@ impl Node {
         if self.sealing.is_none() && self.journal.is_long() {
             let (engine, rest) = (self.engine.snapshot_later(), self.beside_the_engine());
             let round = self.journal.mark_checkpoint();
-            let seal = move || Sealed::new(round, &Checkpoint { engine: engine(), ..rest });
+            let seal = move || {
+                go_to_background();
+                Sealed::new(round, &Checkpoint { engine: engine(), ..rest })
+            };
             let thread = Builder::new().name("checkpoint".into()).stack_size(STACK).spawn(seal);
             self.sealing = Some(thread.map_err(ServeError::doing("start a thread"))?);
         }

@@ -14,7 +14,9 @@ use crate::serve::{Options, STACK, ServeError};
 
 /// How often an idle clock moves.
 const TICK: Duration = Duration::from_millis(50);
-/// A group takes no more requests after this long, so that the first does not wait for ever.
+/// A group takes requests for so many times as long as a commit has lately taken, up to a limit.
+/// Any longer, and its senders would wait while the cores that could read their next batches idle.
+const COMMITS_PER_GROUP: u32 = 3;
 const LONGEST_GROUP: Duration = Duration::from_millis(20);
 
 type Reply<T> = oneshot::Sender<Result<T, Refusal>>;
@@ -102,6 +104,7 @@ fn survive<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, ServeEr
 
 impl Node {
     fn run(mut self, inbox: &Receiver<Request>) -> Result<(), ServeError> {
+        let mut patience = LONGEST_GROUP;
         loop {
             let mut next = match inbox.recv_timeout(TICK) {
                 Ok(request) => Some(request),
@@ -114,10 +117,12 @@ impl Node {
                 next.take_if(|request| matches!(request, Request::Deliver(..)))
             {
                 group.push((reply, survive(self.deliver(delivery))?, permit));
-                next = (began.elapsed() < LONGEST_GROUP).then(|| inbox.try_recv().ok()).flatten();
+                next = (began.elapsed() < patience).then(|| inbox.try_recv().ok()).flatten();
             }
             self.tick()?;
+            let began = Instant::now();
             self.commit()?;
+            patience = LONGEST_GROUP.min((patience + began.elapsed() * COMMITS_PER_GROUP) / 2);
             group.into_iter().for_each(|(reply, outcome, _)| _ = reply.send(outcome));
 
             // The node's own work is no silence of the sources, whose events may be waiting.
