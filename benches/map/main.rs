@@ -58,18 +58,14 @@ fn main() -> std::io::Result<()> {
         eprintln!("FYKE_DATA is not set, so the rows on the Aarhus data are left out.");
     }
     let mut bench = Bench { inputs: Inputs::new(), is_quick: arguments.quick };
-    let (mut lines, mut plain, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut lines, mut checks) = (Vec::new(), Vec::new());
     println!("{}", report::ROWS_HEAD);
     for (group, rows) in rows::all(data.as_deref()) {
         for (name, job) in rows.into_iter().filter(|(name, _)| arguments.wants(group, name)) {
             let (figures, reference) = (bench.figures(&job), rows::data::plain_in(syntax(&job)));
-            if plain.iter().all(|(known, _)| *known != reference) {
-                let process =
-                    if job == reference { figures.process } else { bench.process(&reference) };
-                plain.push((reference.clone(), process.nanos_a_triple));
-            }
-            let (_, nanos) = plain.iter().find(|(known, _)| *known == reference).unwrap();
-            let ratio = figures.process.nanos_a_triple / nanos;
+            // Timed again for each row, since a shared machine's speed drifts.
+            let plain = if job == reference { figures.process } else { bench.process(&reference) };
+            let ratio = figures.process.nanos_a_triple / plain.nanos_a_triple;
             println!("{}", lines.push_mut(Line { group, name, figures, ratio }));
         }
     }
