@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::language::syntax::Extent;
 use crate::model::{Duration, Event, Interval, Time};
 
+/// The pane of a solution that never expires.
+pub(super) const FOREVER: i64 = i64::MAX;
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Held {
     pub event: Arc<Event>,
@@ -50,6 +53,17 @@ impl<'a> Closed<'a> {
     /// The numbers of the events, counted from the window's first ever.
     pub fn numbers(self) -> std::ops::Range<u64> {
         self.0.left..self.0.left + self.0.shown as u64
+    }
+
+    /// The events from one number on, with their numbers.
+    pub fn since(self, first: u64) -> impl Iterator<Item = (u64, &'a Held)> + Clone {
+        let known = first.saturating_sub(self.0.left).min(self.0.shown as u64);
+        (self.0.left + known..).zip(self.0.events.range(known as usize..self.0.shown))
+    }
+
+    /// What belongs to an earlier pane has expired.
+    pub fn first_pane(self) -> i64 {
+        self.events().next().map_or(FOREVER, |first| first.pane)
     }
 
     pub fn bounds(self, extent: Extent, now: Time) -> Option<Interval> {

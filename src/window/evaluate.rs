@@ -5,11 +5,11 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::buffer::{Buffer, Closed};
+use super::buffer::{Buffer, Closed, FOREVER};
 use super::content::{Content, Together};
-use super::groups::{FOREVER, Groups, Table};
+use super::groups::{Groups, Table};
 use super::sliding::{self, Sliding};
-use super::{Context, Values, Windows};
+use super::{Context, Values, Windows, listing};
 use crate::language::syntax::Emit;
 use crate::limits::Stop;
 use crate::model::{Interval, Term, Time, mix};
@@ -65,16 +65,28 @@ impl Setting<'_> {
         plan: &Plan,
         event: Source<'_>,
         row: &mut Values,
-        mut each: impl FnMut(&Row),
+        each: impl FnMut(&Row) -> Flow,
     ) {
         let knowledge = Source::Graph(self.context.knowledge);
         let outside = if self.context.program.windows[0].is_named { knowledge } else { event };
         let graphs = [Source::Slice(&[]), event, outside, knowledge];
         self.prepare(plan, row);
-        let _ = plan.run(&Dataset::new(&graphs, self.now), row, |row| {
-            each(row);
-            MORE
-        });
+        let _ = plan.run(&Dataset::new(&graphs, self.now), row, each);
+    }
+
+    /// The rows of the query's body.
+    pub fn rows(&self, windows: &[Source<'_>], table: Option<&Table>) -> Vec<Values> {
+        let (plan, mut rows, mut row) = (&self.context.program.plan, Vec::new(), Vec::new());
+        self.prepare(plan, &mut row);
+        self.run(plan, windows, table, &mut row, |row| self.keep(row, &mut rows));
+        rows
+    }
+
+    /// Makes a row of a solution of the body, and asks for no more once there are too many.
+    pub fn keep(&self, solution: &Row, rows: &mut Vec<Values>) -> Flow {
+        let Context { program, limits, .. } = *self.context;
+        rows.push(program.outputs.iter().map(|&slot| solution[slot?].clone()).collect());
+        if limits.check_backlog(rows.len()).is_ok() { MORE } else { STOP }
     }
 
     pub fn solve(
@@ -98,6 +110,7 @@ impl Windows {
     pub(super) fn evaluate(&mut self, context: &Context<'_>, id: usize) -> Result<(), Stop> {
         let (program, now) = (context.program, self.now());
         let mut sliding = self.instances[id].sliding.take();
+        let mut listing = self.instances[id].listing.take();
         let (instance, unused) = (&self.instances[id], Buffer::default());
         let shared = || self.by_key.get(&[][..]).map(|&shared| &self.instances[shared]);
         let closed: SmallVec<_, 2> = (program.windows.iter().enumerate())
@@ -114,11 +127,15 @@ impl Windows {
                 [bounds.map(|bounds| bounds.start.into()), bounds.map(|bounds| bounds.end.into())]
             });
             let parameters = instance.key.iter().cloned().chain(bounds).collect();
-            rows(&Setting { context, parameters, now }, &closed, &mut sliding)?
+            let setting = Setting { context, parameters, now };
+            let listed =
+                program.is_listing.then(|| listing::list(&mut listing, &setting, closed[0]));
+            listed.flatten().unwrap_or_else(|| rows(&setting, &closed, &mut sliding))
         } else {
-            sliding = None;
+            (sliding, listing) = (None, None);
             Vec::new()
         };
+        context.limits.check_backlog(rows.len())?;
         // Count windows can close twice at one instant, with the same rows.
         let last_events = closed.iter().filter_map(|content| content.events().next_back());
         let close = (instance.key.iter().flatten().map(Term::digest))
@@ -131,7 +148,7 @@ impl Windows {
         drop(closed);
 
         let instance = &mut self.instances[id];
-        instance.sliding = sliding;
+        (instance.sliding, instance.listing) = (sliding, listing);
         let reported = match program.emit {
             Emit::All => rows.iter().collect(),
             Emit::New => difference(&rows, &instance.previous),
@@ -159,8 +176,8 @@ fn rows(
     setting: &Setting<'_>,
     closed: &[Closed<'_>],
     sliding: &mut Option<Box<Sliding>>,
-) -> Result<Vec<Values>, Stop> {
-    let Context { program, limits, .. } = *setting.context;
+) -> Vec<Values> {
+    let program = setting.context.program;
     let grouping = program.grouping.as_ref();
     let slid =
         grouping.and_then(|grouping| sliding::aggregate(sliding, setting, grouping, closed[0]));
@@ -177,14 +194,7 @@ fn rows(
     let contents: Vec<_> = (0..closed.len()).map(content).collect();
     let windows: Vec<_> = contents.iter().map(|content| Source::Other(content)).collect();
     let table = slid.or_else(|| Some(aggregate(setting, grouping?, &contents, &windows)));
-
-    let (mut rows, mut row) = (Vec::new(), Vec::new());
-    setting.prepare(&program.plan, &mut row);
-    setting.run(&program.plan, &windows, table.as_ref(), &mut row, |row| {
-        rows.push(program.outputs.iter().map(|&slot| row[slot?].clone()).collect());
-        if limits.check_backlog(rows.len()).is_ok() { MORE } else { STOP }
-    });
-    limits.check_backlog(rows.len()).map(|()| rows)
+    setting.rows(&windows, table.as_ref())
 }
 
 /// Aggregates the whole content. Where order matters, solutions go by when their last triple came,

@@ -10,9 +10,6 @@ use crate::model::{Selector, Triple};
 use crate::plan::{Accumulator, Aggregate, Flow, MORE, Row, Triples};
 use crate::rewrite::{Grouping, Reading};
 
-/// The pane of a solution that never expires.
-pub(super) const FOREVER: i64 = i64::MAX;
-
 type Accumulators = SmallVec<Accumulator, 1>;
 
 #[derive(Default)]

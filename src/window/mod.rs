@@ -2,7 +2,8 @@
 //!
 //! [`buffer`] decides which events a window holds and when it closes, and [`alarms`] which closes
 //! can be skipped; [`content`] shows the events to a plan as a graph; [`sliding`] keeps an
-//! aggregation up to date as they come and go; [`evaluate`] makes the results of a close.
+//! aggregation up to date as they come and go, and [`listing`] the rows of a query that has none;
+//! [`evaluate`] makes the results of a close.
 
 mod alarms;
 mod buffer;
@@ -10,7 +11,9 @@ mod content;
 mod evaluate;
 mod groups;
 mod joins;
+mod listing;
 mod sliding;
+mod subjects;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -20,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use self::buffer::Buffer;
+use self::listing::Listing;
 use self::sliding::Sliding;
 use crate::limits::{Limits, Stop};
 use crate::model::{Event, Graph, Time, Triple};
@@ -76,6 +80,8 @@ struct Instance {
     /// Derived from the buffers, so a restored instance builds it again.
     #[serde(skip)]
     sliding: Option<Box<Sliding>>,
+    #[serde(skip)]
+    listing: Option<Box<Listing>>,
 }
 
 impl Windows {
@@ -132,6 +138,7 @@ impl Windows {
                 alarm: None,
                 previous: Vec::new(),
                 sliding: None,
+                listing: None,
             })
         })
     }

@@ -45,6 +45,12 @@ pub(super) fn explain(query: &Query, program: &WindowProgram, page: &mut Page) {
         format_args!("at each close ({})", way(&program.plan)),
         query.printer().pattern(&program.pattern),
     );
+    if program.is_listing {
+        page.line(
+            1,
+            "rows: incremental; each event is evaluated alone, unless events share a subject",
+        );
+    }
     let Some(grouping) = &program.grouping else { return };
     let method = match grouping.method {
         Method::ByEvent => {

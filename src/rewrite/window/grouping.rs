@@ -1,4 +1,4 @@
-//! Takes the aggregation out of a window query's body, and decides whether it can be incremental.
+//! Takes the aggregation out of a window query's body, and decides what can be incremental.
 
 use oxrdf::{NamedNode, Variable};
 use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
@@ -53,10 +53,7 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
     });
     let aggregates: Vec<_> = aggregates.collect::<Result<_>>()?;
 
-    let atoms: Vec<_> = basic_patterns(&mut core, scope, None)
-        .into_iter()
-        .flat_map(|patterns| patterns.iter().map(with_variables))
-        .collect();
+    let atoms = atoms(&mut core, scope);
     let reading = |pattern: GraphPattern, seeds: &[Variable]| {
         let plan = scope.plan(pattern, seeds)?;
         let slots = |variables: &[Variable]| {
@@ -76,10 +73,7 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
     // In C-SPARQL's default graph the knowledge gives solutions too, which no pane puts first.
     let is_star = obstacle.is_none()
         && (scope.syntax.windows[0].name.is_some() || !is_ordered)
-        && atoms.first().is_some_and(|first| {
-            matches!(first.subject, TermPattern::Variable(_))
-                && atoms.iter().all(|atom| atom.subject == first.subject)
-        });
+        && is_star(&atoms);
     let method = match obstacle {
         Some(reason) => Method::Afresh(reason),
         None if atoms.is_empty() => Method::ByEvent,
@@ -105,6 +99,30 @@ pub(super) fn extract(body: &mut GraphPattern, scope: &Scope<'_>) -> Result<Opti
         reads_knowledge,
         leaves_more_to_read: reads_window((&*body).into(), scope),
     }))
+}
+
+/// Whether a body does no more than project the solutions of a star, which can be found event by event.
+pub(super) fn is_listing(body: &GraphPattern, scope: &Scope<'_>) -> bool {
+    let GraphPattern::Project { inner, .. } = body else { return false };
+    let atoms = atoms(&mut inner.clone(), scope);
+    // It would be evaluated for each event, and not once a close.
+    let is_subselect = |node| matches!(node, Node::Pattern(GraphPattern::Project { .. }));
+    is_star(&atoms)
+        && obstacle(inner, &atoms, scope).is_none()
+        && !Node::from(&**inner).descendants().any(is_subselect)
+}
+
+/// The triple patterns that read a window's graph as a whole.
+fn atoms(core: &mut GraphPattern, scope: &Scope<'_>) -> Vec<TriplePattern> {
+    let groups = basic_patterns(core, scope, None);
+    groups.into_iter().flat_map(|patterns| patterns.iter().map(with_variables)).collect()
+}
+
+fn is_star(atoms: &[TriplePattern]) -> bool {
+    atoms.first().is_some_and(|first| {
+        matches!(first.subject, TermPattern::Variable(_))
+            && atoms.iter().all(|atom| atom.subject == first.subject)
+    })
 }
 
 fn innermost<'a>(pattern: &'a mut GraphPattern, scope: &Scope<'_>) -> Option<&'a mut GraphPattern> {

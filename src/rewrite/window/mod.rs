@@ -95,6 +95,7 @@ pub fn rewrite_windowed(
         outputs,
         plan,
         grouping,
+        is_listing: grouping::is_listing(&syntax.body.algebra, &scope),
     };
     let has_own_windows = syntax.windows.iter().any(|window| !window.extent.is_timed());
     program.windows = (syntax.windows.iter().enumerate())

@@ -27,6 +27,8 @@ pub struct WindowProgram {
     pub outputs: Vec<Option<Slot>>,
     pub action: Action,
     pub grouping: Option<Grouping>,
+    /// Whether each row is one solution of a star (see [`Grouping::is_star`]) over a sliding window.
+    pub is_listing: bool,
 }
 
 #[derive(Debug)]

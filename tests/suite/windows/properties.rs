@@ -14,7 +14,7 @@ const TOTALS: &str = "?k (COUNT(*) AS ?n) (SUM(?v) AS ?sum) (AVG(?v) AS ?mean) (
 const BY_KEY: &str = "GROUP BY ?k";
 const TOTAL: &str = "(COUNT(*) AS ?n) (SUM(?v) AS ?sum)";
 
-const OF_ONE_WINDOW: [[&str; 3]; 22] = [
+const OF_ONE_WINDOW: [[&str; 3]; 26] = [
     [TOTALS, "WINDOW :w { ?o :key ?k ; :value ?v }", BY_KEY],
     [TOTAL, "WINDOW :w { [] :value ?v }", ""],
     [TOTAL, "WINDOW :w { ?o :value ?v, ?u FILTER(?u <= ?v) }", ""],
@@ -53,6 +53,10 @@ const OF_ONE_WINDOW: [[&str; 3]; 22] = [
     [TOTALS, "?o :key ?k ; :value ?v", BY_KEY],
     ["?k (COUNT(*) AS ?n)", "?o :key ?k . ?k :near ?m", BY_KEY],
     ["?o ?k", "?o :key ?k", ""],
+    ["?k ?m", "?k :near ?m", ""],
+    ["?k (?v + 1 AS ?u)", "WINDOW :w { [] :key ?k ; :value ?v FILTER(?v > 0) }", ""],
+    ["?o ?m", "WINDOW :w { ?o :key ?k } OPTIONAL { ?k :near ?m }", ""],
+    ["?e ?t", "WINDOW :w { ?e fyke:end ?t }", ""],
 ];
 
 const OF_TWO_WINDOWS: [[&str; 3]; 4] = [
