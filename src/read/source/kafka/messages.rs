@@ -8,7 +8,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::{PATIENCE, Topic};
+use super::{PATIENCE, Topic, partitions};
 use crate::read::dating::Dating;
 use crate::read::source::input::Place;
 use crate::read::source::{Origin, Source};
@@ -91,11 +91,8 @@ impl Reader {
         let mut bytes = 0;
         while bytes < ENOUGH_BYTES && !self.is_done && messages.warning.is_none() {
             if self.topic.follows && self.partition == 0 && self.surveyed_at.elapsed() >= SURVEY {
-                if self
-                    .topic
-                    .count_partitions(consumer)
-                    .is_ok_and(|now| now > self.topic.partitions)
-                {
+                let count = partitions(consumer.client(), &self.topic.name, PATIENCE);
+                if count.is_ok_and(|count| count > self.topic.partitions) {
                     return Err("the topic has new partitions; start the run again".into());
                 }
                 self.surveyed_at = Instant::now();
