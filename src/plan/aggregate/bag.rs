@@ -11,6 +11,8 @@ use crate::model::Term;
 #[serde(into = "Vec<Term>", try_from = "Vec<Term>")]
 pub(super) enum Bag {
     One(Term),
+    /// Values that came in a row lie together, since reading them is otherwise a cache miss each.
+    Many(Arc<Vec<Term>>),
     Two(Arc<Halves>),
 }
 
@@ -21,8 +23,24 @@ impl Bag {
         Self::One(value)
     }
 
-    pub(super) fn then(&self, later: &Self) -> Self {
-        Self::Two(Arc::new(Halves([self.clone(), later.clone()])))
+    pub(super) fn append(&mut self, later: &Self) {
+        if !matches!(later, Self::One(value) if self.push_in_place(value).is_some()) {
+            *self = Self::Two(Arc::new(Halves([self.clone(), later.clone()])));
+        }
+    }
+
+    /// Gives up if another bag shares this one's end.
+    fn push_in_place(&mut self, value: &Term) -> Option<()> {
+        let end = match self {
+            Self::Two(halves) => &mut Arc::get_mut(halves)?.0[1],
+            whole => whole,
+        };
+        match end {
+            Self::One(first) => *end = Self::Many(Arc::new(vec![first.clone(), value.clone()])),
+            Self::Many(values) => Arc::get_mut(values)?.push(value.clone()),
+            Self::Two(_) => return None,
+        }
+        Some(())
     }
 
     pub(super) fn values(&self) -> Vec<Term> {
@@ -30,6 +48,7 @@ impl Bag {
         while let Some(bag) = pending.pop() {
             match bag {
                 Self::One(value) => values.push(value.clone()),
+                Self::Many(many) => values.extend_from_slice(many),
                 Self::Two(halves) => pending.extend(halves.0.iter().rev()),
             }
         }
@@ -37,7 +56,7 @@ impl Bag {
     }
 }
 
-/// A bag is as deep as it is long, so dropping it by recursion would overflow the stack.
+/// A bag can be as deep as it is long, so dropping it by recursion would overflow the stack.
 impl Drop for Halves {
     fn drop(&mut self) {
         let detach = |halves: &mut Self| {
@@ -64,12 +83,32 @@ impl TryFrom<Vec<Term>> for Bag {
     type Error = &'static str;
 
     fn try_from(values: Vec<Term>) -> Result<Self, Self::Error> {
-        values.into_iter().map(Self::of).reduce(|bag, later| bag.then(&later)).ok_or("an empty bag")
+        if values.is_empty() { Err("an empty bag") } else { Ok(Self::Many(Arc::new(values))) }
     }
 }
 
 impl std::fmt::Debug for Bag {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.values().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forks_do_not_see_what_the_other_takes() {
+        let mut bags = vec![(Bag::of(0.into()), vec![Term::from(0)])];
+        for number in 1..200_i64 {
+            let place = (number * number / 7) as usize % bags.len();
+            if number % 5 == 0 {
+                bags.push(bags[place].clone());
+            }
+            let (bag, expected) = &mut bags[place];
+            bag.append(&Bag::of(number.into()));
+            expected.push(number.into());
+        }
+        bags.iter().for_each(|(bag, expected)| assert_eq!(&bag.values(), expected));
     }
 }

@@ -155,13 +155,13 @@ impl Aggregate {
 
     /// Takes in all the values of an accumulator that saw later ones.
     pub fn merge(&self, Accumulator(state): &mut Accumulator, Accumulator(later): &Accumulator) {
-        *state = match (&*state, later) {
+        *state = match (&mut *state, later) {
             (_, State::Empty) => return,
             (State::Empty, _) => later.clone(),
-            (State::Count(a), State::Count(b)) => State::Count(a + b),
+            (State::Count(a), State::Count(b)) => State::Count(*a + b),
             (State::Sum { sum: a, count: m }, State::Sum { sum: b, count: n }) => a
                 .apply(Operator::Add, *b)
-                .map_or(State::Failed, |sum| State::Sum { sum, count: m + n }),
+                .map_or(State::Failed, |sum| State::Sum { sum, count: *m + n }),
             (State::Chosen(old), State::Chosen(new)) => match self.kind {
                 Kind::Min if new.cmp_by_value(old).is_lt() => later.clone(),
                 Kind::Max if new.cmp_by_value(old).is_gt() => later.clone(),
@@ -169,7 +169,7 @@ impl Aggregate {
                 _ => return,
             },
             (
-                State::Moments { count: m, mean: a, spread: s },
+                &mut State::Moments { count: m, mean: a, spread: s },
                 State::Moments { count: n, mean: b, spread: t },
             ) => {
                 let (count, shift) = (m + n, b - a);
@@ -179,7 +179,7 @@ impl Aggregate {
                     spread: s + t + shift * shift * m * n / count,
                 }
             }
-            (State::All(a), State::All(b)) => State::All(a.then(b)),
+            (State::All(a), State::All(b)) => return a.append(b),
             _ => State::Failed,
         };
     }
