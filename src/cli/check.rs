@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use fyke::{Engine, Settings};
 
-use crate::engine::{QueryArgs, is_query};
+use crate::engine::{QueryArgs, is_query, register};
 use crate::knowledge::KnowledgeArgs;
+use crate::text::counted;
 
 /// Checks queries, rules and knowledge for mistakes, without running them.
 #[derive(clap::Args)]
@@ -26,21 +27,20 @@ impl Check {
         let mut errors = Vec::new();
         let knowledge = self
             .knowledge
-            .load_checked(&others)
+            .load_with(&others)
             .map_err(|error| errors.push(error))
             .unwrap_or_default();
         let mut engine = Engine::new(Settings { knowledge, ..Settings::default() });
         let files = QueryArgs { paths: queries }.files()?;
-        errors.extend(
-            files.iter().filter_map(|file| crate::engine::register(&mut engine, file, true).err()),
-        );
+        errors.extend(files.iter().filter_map(|file| register(&mut engine, file, true).err()));
 
         if errors.is_empty() {
             errors.extend(engine.check_streams().err().map(Into::into));
         }
 
         errors.iter().for_each(|error| eprintln!("{error:?}"));
-        eprintln!("{} file(s) checked, {} with an error", files.len() + others.len(), errors.len());
+        let checked = counted((files.len() + others.len()) as u64, "file");
+        eprintln!("{checked} checked, {} with an error", errors.len());
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

@@ -1,13 +1,12 @@
 //! `fyke explain`.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use fyke::{Engine, Notation, Settings};
 
 use crate::engine::QueryArgs;
 use crate::knowledge::KnowledgeArgs;
-use crate::output::OutputArgs;
+use crate::output::print;
 
 /// Shows what queries are rewritten to: sub-queries, keys, automata, and what runs in parallel.
 #[derive(clap::Args)]
@@ -26,9 +25,7 @@ impl Explain {
         let mut engine =
             Engine::new(Settings { knowledge: self.knowledge.load()?, ..Settings::default() });
         self.queries.register(&mut engine, true)?;
-        std::io::stdout()
-            .write_all(engine.explain(self.format).as_bytes())
-            .map_err(|error| OutputArgs::default().error(error))?;
+        print(&engine.explain(self.format))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,9 +9,9 @@ use fyke::enrich::Explainer;
 use fyke::model::Triple;
 use fyke::output::{Format, Writer};
 
-use crate::input::printable;
 use crate::knowledge::KnowledgeArgs;
 use crate::output::OutputArgs;
+use crate::text::{counted, printable};
 
 /// Print the triples that follow from data, knowledge and rules, with counts and time per rule
 #[derive(clap::Args)]
@@ -36,9 +36,9 @@ impl Infer {
         let knowledge = explainer.knowledge();
         let mut triples: Vec<Triple> =
             explainer.inferred().filter(|triple| triple.is_rdf()).cloned().collect();
-        let (asserted, inferred) = (knowledge.asserted().count(), triples.len());
-        let summary =
-            format!("{inferred} triples inferred from {asserted} in {:.1?}", began.elapsed());
+        let (asserted, inferred) =
+            (knowledge.asserted().count(), counted(triples.len() as u64, "triple"));
+        let summary = format!("{inferred} inferred from {asserted} in {:.1?}", began.elapsed());
         triples.extend(knowledge.asserted().filter(|triple| self.all && triple.is_rdf()).cloned());
         triples.sort_by(|a, b| (&a.subject, &a.predicate).cmp(&(&b.subject, &b.predicate)));
 

@@ -1,7 +1,6 @@
 //! `fyke inspect`: what a file holds, and for a table a first mapping.
 
 use std::cmp::Reverse;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use fyke::model::{Term, View};
@@ -9,8 +8,11 @@ use fyke::order::{Disorder, Survey};
 use fyke::read::Input;
 use miette::IntoDiagnostic;
 
-use crate::input::{ReadArgs, printable};
+use crate::input::ReadArgs;
+use crate::output::print;
+use crate::text::{counted, printable};
 
+const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 const MOST_ROWS: usize = 50;
 const MOST_REJECTS: usize = 3;
 const LONGEST_SAMPLE: usize = 48;
@@ -39,10 +41,8 @@ impl Inspect {
                 "#\n# Save this output in a file, edit it as you like, and give it with --mapping.\n\n{starter}"
             );
         }
-        match io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).into_diagnostic(),
-            _ => Ok(ExitCode::SUCCESS),
-        }
+        print(&text)?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 
@@ -72,13 +72,16 @@ fn report(survey: &Survey) -> Vec<String> {
                 "disorder   none; --sorted prints results as they come".into()
             }
             Some(Disorder { count, delay }) => {
-                format!("disorder   {count} events come after a later one, by up to {delay}")
+                format!(
+                    "disorder   {} after a later one, by up to {delay}",
+                    counted(count, "event")
+                )
             }
         });
     }
     let set_aside = &survey.set_aside;
     if survey.rejected > 0 {
-        lines.push(format!("set aside  {} records", survey.rejected));
+        lines.push(format!("set aside  {}", counted(survey.rejected, "record")));
         lines.extend(
             set_aside
                 .rejects
@@ -121,27 +124,25 @@ fn table(title: &str, rows: impl Iterator<Item = (u64, String)>) -> Vec<String> 
 
 /// A value as a query would write it, cut short if it is long.
 fn sample(term: &Term) -> String {
-    let xsd = |datatype: &str| {
-        datatype.strip_prefix("http://www.w3.org/2001/XMLSchema#").map(str::to_owned)
-    };
     let text = match term.view() {
         View::Blank(_) => "[]".into(),
-        View::Typed { value, datatype } => match xsd(datatype).as_deref() {
+        View::Typed { value, datatype } => match datatype.strip_prefix(XSD) {
             Some("integer" | "decimal" | "boolean") => value.into(),
             Some("string") | None => term.to_string(),
             Some(name) => format!("{value:?}^^xsd:{name}"),
         },
         _ => term.to_string(),
     };
+    abridged(text)
+}
+
+/// Leaves out the middle of a long text, since IRIs mostly differ at their end.
+fn abridged(text: String) -> String {
     let characters: Vec<_> = text.chars().collect();
-    match characters.len().checked_sub(LONGEST_SAMPLE) {
-        Some(1..) => {
-            let (start, end) = (
-                &characters[..LONGEST_SAMPLE / 3],
-                &characters[characters.len() - 2 * LONGEST_SAMPLE / 3..],
-            );
-            start.iter().chain(&['…']).chain(end).collect()
-        }
-        _ => text,
+    if characters.len() <= LONGEST_SAMPLE {
+        return text;
     }
+    let start = &characters[..LONGEST_SAMPLE / 3];
+    let end = &characters[characters.len() - 2 * LONGEST_SAMPLE / 3..];
+    start.iter().chain(&['…']).chain(end).collect()
 }

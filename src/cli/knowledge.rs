@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use fyke::enrich::{Entailment, Explainer, Knowledge, KnowledgeBuilder, Problem};
+use fyke::enrich::{Entailment, Explainer, Knowledge, KnowledgeBuilder};
 use fyke::plan::Functions;
 
-use crate::input::printable;
+use crate::text::printable_lines;
 
 /// How many inconsistencies of the knowledge are spelled out.
 const SHOWN: usize = 10;
@@ -27,15 +27,15 @@ pub struct KnowledgeArgs {
 impl KnowledgeArgs {
     /// Materialises the knowledge, and warns of what is not applied or is inconsistent.
     pub fn load(&self) -> miette::Result<Knowledge> {
-        self.load_checked(&[])
+        self.load_with(&[])
     }
 
     /// The same with more files, each of which may hold rules, knowledge or both.
-    pub fn load_checked(&self, files: &[PathBuf]) -> miette::Result<Knowledge> {
+    pub fn load_with(&self, files: &[PathBuf]) -> miette::Result<Knowledge> {
         let mut builder = self.gather()?;
         files.iter().try_for_each(|path| builder.rules_path(path))?;
         let knowledge = builder.build()?;
-        warn(&knowledge);
+        warn_of_flaws(&knowledge);
         Ok(knowledge)
     }
 
@@ -44,10 +44,11 @@ impl KnowledgeArgs {
         let mut builder = self.gather()?;
         data.iter().try_for_each(|path| builder.knowledge_path(path))?;
         let explainer = builder.explain()?;
-        warn(explainer.knowledge());
+        warn_of_flaws(explainer.knowledge());
         Ok(explainer)
     }
 
+    /// Reads the files, and infers nothing yet.
     pub fn gather(&self) -> miette::Result<KnowledgeBuilder> {
         let mut builder = Knowledge::builder(self.entailment, &Functions::default());
         self.knowledge.iter().try_for_each(|path| builder.knowledge_path(path))?;
@@ -56,28 +57,19 @@ impl KnowledgeArgs {
     }
 }
 
-fn warn(knowledge: &Knowledge) {
+fn warn_of_flaws(knowledge: &Knowledge) {
     if !knowledge.report().is_empty() {
-        warning(&knowledge.report().to_string());
+        warn(&knowledge.report().to_string());
     }
     let problems = knowledge.inconsistencies();
     for problem in problems.iter().take(SHOWN) {
-        warning(&format!("the knowledge is {}", describe(problem, knowledge)));
+        warn(&format!("the knowledge is {}", knowledge.prefixes().shorten(problem)));
     }
     if problems.len() > SHOWN {
-        warning(&format!("the knowledge has {} more inconsistencies", problems.len() - SHOWN));
+        warn(&format!("the knowledge has {} more inconsistencies", problems.len() - SHOWN));
     }
 }
 
-/// A problem, with the prefixes of the user's files.
-pub fn describe(problem: &Problem, knowledge: &Knowledge) -> String {
-    knowledge.prefixes().shorten(problem)
-}
-
-fn warning(text: &str) {
+fn warn(text: &str) {
     eprintln!("warning: {}", printable_lines(text));
-}
-
-pub fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }

@@ -9,12 +9,12 @@ mod input;
 mod inspect;
 mod knowledge;
 mod output;
-mod progress;
 mod query;
 mod run;
 mod serve;
-mod summary;
 mod test;
+mod text;
+mod values;
 mod why;
 
 use std::process::ExitCode;

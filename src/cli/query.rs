@@ -3,16 +3,16 @@
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use fyke::archive::{Form, Limits, Query, QueryError, Snapshot};
-use fyke::model::Duration;
 use fyke::output::Format;
 use fyke::{Functions, QueryText};
 use miette::{IntoDiagnostic, WrapErr, miette};
 
 use crate::output::OutputArgs;
+use crate::values::wall_time;
 
 /// Answer a SPARQL query from an archive, even while a run is writing to it
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Ask {
     #[arg(long, short, value_name = "PATH")]
     file: Option<PathBuf>,
     /// Stop the query after this long
-    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = wall_time)]
     timeout: Duration,
     /// Stop the query if it needs more memory than this
     #[arg(long, value_name = "SIZE", default_value = "2GB")]
@@ -44,10 +44,7 @@ impl Ask {
         let started = Instant::now();
         let query = Query::parse(&self.text()?, &Functions::default()).map_err(explained)?;
         let snapshot = Snapshot::open(&self.archive).into_diagnostic()?;
-        let limits = Limits {
-            memory: self.max_memory.as_u64(),
-            time: std::time::Duration::from_micros(self.timeout.0.unsigned_abs()),
-        };
+        let limits = Limits { memory: self.max_memory.as_u64(), time: self.timeout };
         let failed = |error| self.output.error(error);
         let written = query.write(&snapshot, limits, self.format(&query), self.output.sink()?);
         let (sink, statistics) = written.map_err(failed)?.map_err(explained)?;

@@ -1,4 +1,4 @@
-//! `fyke serve`: the engine for good, behind HTTP.
+//! `fyke serve`: queries over live streams, behind HTTP.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -12,7 +12,9 @@ use fyke::serve::{Config, Options, Timing};
 use miette::IntoDiagnostic;
 
 use crate::engine::EngineArgs;
-use crate::input::{ReadArgs, printable};
+use crate::input::ReadArgs;
+use crate::text::printable;
+use crate::values::wall_time;
 
 /// Run queries over live streams, with an HTTP API, a SPARQL endpoint and a console
 #[derive(clap::Args)]
@@ -49,7 +51,8 @@ pub struct Serve {
     max_body: ByteSize,
     /// Stop a SPARQL query or update, a change of rules or a run over the archive after this long
     #[arg(long, value_name = "DURATION", default_value = "1m", help_heading = "Limits")]
-    timeout: Duration,
+    #[arg(value_parser = wall_time)]
+    timeout: std::time::Duration,
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
@@ -83,10 +86,7 @@ impl Serve {
             reading: self.reading.options()?,
             mappings: self.reading.stream_mappings()?,
             max_body: u32::try_from(self.max_body.as_u64()).unwrap_or(u32::MAX),
-            sparql: Limits {
-                time: std::time::Duration::from_micros(self.timeout.0.unsigned_abs()),
-                ..Limits::default()
-            },
+            sparql: Limits { time: self.timeout, ..Limits::default() },
             plays_example: self.example,
             // In one write, and a closed standard error does not stop a server.
             log: |line| _ = io::stderr().write_all((printable(line) + "\n").as_bytes()),

@@ -1,12 +1,11 @@
 //! `fyke why`: how a triple follows, or what keeps it from following.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use miette::IntoDiagnostic;
-
-use crate::knowledge::{KnowledgeArgs, printable_lines};
+use crate::knowledge::KnowledgeArgs;
+use crate::output::print;
+use crate::text::printable_lines;
 
 /// Show how a triple follows, or which premise fails in each rule that could give it
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ impl Why {
         );
         let answers: Vec<_> =
             triples.iter().map(|triple| explainer.why(triple).to_string()).collect();
-        writeln!(io::stdout(), "{}", printable_lines(&answers.join("\n\n"))).into_diagnostic()?;
+        print(&(printable_lines(&answers.join("\n\n")) + "\n"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use fyke::archive::{Kind, Record, Snapshot, Span};
-use fyke::model::{Term, Time};
+use fyke::archive::{Kind, Record, Snapshot};
+use fyke::model::Term;
 use fyke::output::{Format, Writer};
 use miette::IntoDiagnostic;
 
+use super::Period;
 use crate::output::OutputArgs;
+use crate::values::iri;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -18,7 +20,7 @@ pub struct Export {
     #[arg(long, value_enum)]
     only: Option<Part>,
     /// Only this stream, or this query's matches
-    #[arg(long = "stream", value_name = "IRI", value_parser = super::iri)]
+    #[arg(long = "stream", value_name = "IRI", value_parser = iri)]
     streams: Vec<Term>,
     #[command(flatten)]
     period: Period,
@@ -34,26 +36,6 @@ enum Part {
     Events,
     Matches,
     Knowledge,
-}
-
-/// A stretch of an archive's time.
-#[derive(clap::Args)]
-pub struct Period {
-    /// Only what ends at this time or later
-    #[arg(long, value_name = "TIME")]
-    pub from: Option<Time>,
-    /// Only what ends before this time
-    #[arg(long, value_name = "TIME")]
-    pub to: Option<Time>,
-}
-
-impl Period {
-    pub fn span(&self) -> miette::Result<Span> {
-        let last = self.to.map_or(Time::MAX, |to| to - fyke::model::Duration(1));
-        let span = Span { first: self.from.unwrap_or(Time::MIN), last };
-        miette::ensure!(span.first <= span.last, "--from must be before --to");
-        Ok(span)
-    }
 }
 
 impl Export {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use fyke::archive::{Kind, Snapshot, VERSION};
+use fyke::archive::{Info, Kind, VERSION};
 use fyke::model::Term;
 use fyke::output::{Format, Writer};
-use miette::IntoDiagnostic;
 
-use super::{counted, size};
+use super::{info, size};
 use crate::output::OutputArgs;
+use crate::text::counted;
 
 #[derive(clap::Args)]
 pub struct Describe {
@@ -24,8 +24,7 @@ pub struct Describe {
 
 impl Describe {
     pub fn run(self) -> miette::Result<()> {
-        let info =
-            Snapshot::open(&self.archive).and_then(|snapshot| snapshot.info()).into_diagnostic()?;
+        let info = info(&self.archive)?;
         let number = |count: u64| Term::from(count as i64);
         let (columns, rows): (&[&str], Vec<Vec<Term>>) = if self.segments {
             let rows = (info.segments.iter())
@@ -54,28 +53,28 @@ impl Describe {
             writer.finish()?.finish()
         };
         write().map_err(|error| self.output.error(error))?;
-
-        let total = |kind| info.streams.iter().filter(|s| s.kind == kind).map(|s| s.records).sum();
-        eprintln!(
-            "{} and {} with {}, and {} of knowledge",
-            counted(total(Kind::Event), "event"),
-            counted(total(Kind::Match), "match"),
-            counted(info.triples, "triple"),
-            counted(info.knowledge, "triple"),
-        );
-        eprintln!("format version {VERSION}; {}", size(&info));
-        if info.staged > 0 {
-            eprintln!(
-                "an unfinished run has {} more, which show when it is done",
-                counted(info.staged, "record")
-            );
-        }
-        if info.recent > 0 {
-            eprintln!(
-                "{} are in the catalog and in no segment yet",
-                counted(info.recent, "record")
-            );
-        }
+        print_totals(&info);
         Ok(())
+    }
+}
+
+fn print_totals(info: &Info) {
+    let total = |kind| info.streams.iter().filter(|s| s.kind == kind).map(|s| s.records).sum();
+    eprintln!(
+        "{} and {} with {}, and {} of knowledge",
+        counted(total(Kind::Event), "event"),
+        counted(total(Kind::Match), "match"),
+        counted(info.triples, "triple"),
+        counted(info.knowledge, "triple"),
+    );
+    eprintln!("format version {VERSION}; {}", size(info));
+    if info.staged > 0 {
+        eprintln!(
+            "an unfinished run has {} more, which show when it is done",
+            counted(info.staged, "record")
+        );
+    }
+    if info.recent > 0 {
+        eprintln!("the catalog has {} in no segment yet", counted(info.recent, "record"));
     }
 }

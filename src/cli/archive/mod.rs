@@ -2,17 +2,18 @@
 
 mod export;
 mod info;
+mod period;
 mod shrink;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use fyke::archive::{Info, Snapshot};
-use fyke::model::Term;
 use miette::IntoDiagnostic;
 
-pub use self::export::Period;
+pub use self::period::Period;
+use crate::text::counted;
 
 /// Describe, export, shrink, check or copy an archive
 #[derive(clap::Subcommand)]
@@ -71,6 +72,10 @@ impl Maintain {
     }
 }
 
+fn info(folder: &Path) -> miette::Result<Info> {
+    Snapshot::open(folder).and_then(|snapshot| snapshot.info()).into_diagnostic()
+}
+
 fn bytes(info: &Info) -> u64 {
     info.segments.iter().map(|(_, bytes)| bytes).sum()
 }
@@ -79,15 +84,4 @@ fn bytes(info: &Info) -> u64 {
 fn size(info: &Info) -> String {
     let bytes = ByteSize(bytes(info));
     format!("{} in {}", bytes.display().si(), counted(info.segments.len() as u64, "segment"))
-}
-
-/// Such as `1 match` or `2,000 matches`.
-pub fn counted(count: u64, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") { "es" } else { "s" };
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { plural })
-}
-
-/// Reads an option's value as a full IRI, with or without its angle brackets.
-fn iri(text: &str) -> Result<Term, oxiri::IriParseError> {
-    Ok(Term::iri(&oxiri::Iri::parse(text.trim_start_matches('<').trim_end_matches('>'))?))
 }

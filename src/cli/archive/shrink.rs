@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bytesize::ByteSize;
-use fyke::archive::{Archive, Info, Pruned, Retention, Snapshot, SummaryRule};
+use fyke::archive::{Archive, Pruned, Retention, SummaryRule};
 use fyke::model::{Duration, Term, Time};
 use miette::IntoDiagnostic;
 
-use super::{bytes, counted, iri, size};
+use super::{bytes, info, size};
+use crate::text::counted;
+use crate::values::iri;
 
 #[derive(clap::Args)]
 pub struct Compact {
@@ -92,22 +94,7 @@ impl Prune {
             most_bytes: self.max_size.map(|size| size.as_u64()),
             streams: self.streams,
         };
-        let (mut pruned, whole) = (Pruned::default(), u128::from(bytes(&was)));
-        let is_in_parts = parts.len() > 1;
-        for part in &mut parts {
-            // Each part of a cluster's archive keeps its share of the size.
-            let own = bytes(&part.snapshot().and_then(|it| it.info()).into_diagnostic()?);
-            let share = |most: u64| match is_in_parts {
-                true => (u128::from(most) * u128::from(own) / whole.max(1)) as u64,
-                false => most,
-            };
-            let own =
-                Retention { most_bytes: retention.most_bytes.map(share), ..retention.clone() };
-            let Pruned { events, matches, spared } = part.prune(&own).into_diagnostic()?;
-            pruned.events += events;
-            pruned.matches += matches;
-            pruned.spared += spared;
-        }
+        let pruned = prune(&mut parts, &retention, bytes(&was))?;
         eprintln!(
             "deleted {} and {}",
             counted(pruned.events, "event"),
@@ -126,12 +113,27 @@ impl Prune {
     }
 }
 
+/// Each part of a cluster's archive keeps its share of the size, which is now `all_bytes`.
+fn prune(parts: &mut [Archive], retention: &Retention, all_bytes: u64) -> miette::Result<Pruned> {
+    if let [only] = parts {
+        return only.prune(retention).into_diagnostic();
+    }
+    let mut total = Pruned::default();
+    for part in parts {
+        let own_bytes = bytes(&part.snapshot().and_then(|it| it.info()).into_diagnostic()?);
+        let share =
+            |most| (u128::from(most) * u128::from(own_bytes) / u128::from(all_bytes.max(1))) as u64;
+        let own = Retention { most_bytes: retention.most_bytes.map(share), ..retention.clone() };
+        let Pruned { events, matches, spared } = part.prune(&own).into_diagnostic()?;
+        total.events += events;
+        total.matches += matches;
+        total.spared += spared;
+    }
+    Ok(total)
+}
+
 /// The archive, or each of its parts.
 fn open(folder: &Path) -> miette::Result<Vec<Archive>> {
     let parts = fyke::archive::parts(folder).into_diagnostic()?;
     parts.iter().map(|part| Archive::open(part).into_diagnostic()).collect()
-}
-
-fn info(folder: &Path) -> miette::Result<Info> {
-    Snapshot::open(folder).and_then(|snapshot| snapshot.info()).into_diagnostic()
 }

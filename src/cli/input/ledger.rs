@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use fyke::read::{Reject, RejectWriter, SetAside};
 use miette::{IntoDiagnostic, WrapErr};
 
+use crate::text::printable;
+
 /// Further rejects are only counted, and kept by `--rejects`.
 const MOST_SHOWN: usize = 10;
 
@@ -21,6 +23,7 @@ pub struct Ledger {
     unshown: Vec<String>,
     warnings_shown: usize,
     count: u64,
+    /// All but the rejects.
     rest: SetAside,
 }
 
@@ -58,17 +61,11 @@ impl Ledger {
             self.files.push(create(path.into())?);
         }
         for reject in rejects {
-            let index = self
-                .files
-                .iter()
-                .position(|(_, writer)| writer.takes(reject))
-                .unwrap_or(self.files.len());
-            if index == self.files.len() {
-                self.files.push(create(path.with_added_extension(format!(
-                    "{}.{}",
-                    index + 1,
-                    reject.format.extension()
-                )))?);
+            let taker = self.files.iter().position(|(_, writer)| writer.takes(reject));
+            let index = taker.unwrap_or(self.files.len());
+            if taker.is_none() {
+                let extension = format!("{}.{}", index + 1, reject.format.extension());
+                self.files.push(create(path.with_added_extension(extension))?);
             }
             self.files[index].1.write(reject)?;
         }
@@ -90,7 +87,9 @@ impl Ledger {
             ),
             _ => eprintln!("note: they are kept in {}", files.join(" and ")),
         }
-        self.rest.unused.iter().for_each(|unused| warn(&unused.to_string()));
+        if let Some(unused) = &self.rest.unused {
+            warn(&unused.to_string());
+        }
         Ok(self.count)
     }
 
@@ -103,13 +102,4 @@ impl Ledger {
 
 fn warn(warning: &str) {
     eprintln!("warning: {}", printable(warning));
-}
-
-/// One line of moderate length, with nothing in it that a terminal would act on.
-pub fn printable(text: &str) -> String {
-    const LONGEST: usize = 600;
-    let mut line: String =
-        text.chars().take(LONGEST).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
-    line.extend(text.chars().nth(LONGEST).map(|_| '…'));
-    line
 }

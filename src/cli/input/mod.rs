@@ -1,92 +1,16 @@
 //! The options that say what to read.
 
 mod ledger;
-mod streams;
+mod reading;
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use fyke::model::{Duration, Term};
+use fyke::model::Duration;
 use fyke::order::Sources;
-use fyke::read::{DateOrder, DecimalMark, Format, Input, Mapping, Options, TimePath, Zone};
-use miette::{IntoDiagnostic, WrapErr};
+use fyke::read::Input;
 
-pub use self::ledger::{Ledger, printable};
-
-/// How to get events out of bytes.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Input")]
-pub struct ReadArgs {
-    /// The format of the input, if its name and contents do not tell
-    #[arg(long, value_name = "FORMAT")]
-    input_format: Option<Format>,
-    /// A SPARQL property path to each event's time, if that is in no usual place
-    #[arg(long, value_name = "PATH")]
-    time_property: Option<TimePath>,
-    /// The zone of times that name none, such as Europe/Copenhagen or +01:00 [default: UTC]
-    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
-    timezone: Option<Zone>,
-    /// Whether 01/02/2026 has the day first (dmy) or the month first (mdy)
-    #[arg(long, value_name = "ORDER")]
-    date_order: Option<DateOrder>,
-    /// Whether 1,234 in a table is a fraction (comma) or over a thousand (point)
-    #[arg(long, value_name = "MARK")]
-    decimal_mark: Option<DecimalMark>,
-    /// A SPARQL CONSTRUCT that makes an event of each row of CSV, TSV or JSON; one for all inputs, or one a stream
-    #[arg(long = "mapping", value_name = "[STREAM_IRI=]FILE")]
-    mappings: Vec<String>,
-    /// A saved copy of a remote JSON-LD context
-    #[arg(long = "context", value_name = "URL=FILE", value_parser = url_and_file)]
-    contexts: Vec<(String, PathBuf)>,
-}
-
-fn url_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.rsplit_once('=').map(|(url, file)| (url.into(), file.into())).ok_or("write it as URL=FILE")
-}
-
-fn read(path: &Path) -> miette::Result<Vec<u8>> {
-    fs::read(path).into_diagnostic().wrap_err_with(|| format!("cannot read {}", path.display()))
-}
-
-impl ReadArgs {
-    /// The file of each mapping, and the stream that it is for.
-    fn mapping_files(&self) -> impl Iterator<Item = (Option<&str>, &Path)> {
-        self.mappings.iter().map(|text| match text.rsplit_once('=') {
-            Some((stream, file)) if !Path::new(text).exists() => {
-                (Some(stream.trim_matches(['<', '>'])), Path::new(file))
-            }
-            _ => (None, Path::new(text)),
-        })
-    }
-
-    fn mapping(&self, stream: Option<&str>) -> miette::Result<Option<Mapping>> {
-        let mut files = self.mapping_files().filter(|mapping| mapping.0 == stream);
-        let Some((_, path)) = files.next() else { return Ok(None) };
-        miette::ensure!(
-            files.next().is_none(),
-            "give each further mapping a stream: --mapping STREAM_IRI=FILE"
-        );
-        let mapping = String::from_utf8_lossy(&read(path)?).parse::<Mapping>();
-        mapping
-            .map(Some)
-            .into_diagnostic()
-            .wrap_err_with(|| format!("{} is not a mapping", path.display()))
-    }
-
-    pub fn options(&self) -> miette::Result<Options> {
-        let contexts = self.contexts.iter().map(|(url, path)| Ok((url.clone(), read(path)?)));
-        Ok(Options {
-            format: self.input_format,
-            time_property: self.time_property.clone(),
-            timezone: self.timezone.unwrap_or_default(),
-            date_order: self.date_order,
-            decimal_mark: self.decimal_mark,
-            mapping: self.mapping(None)?,
-            contexts: Arc::new(contexts.collect::<miette::Result<_>>()?),
-        })
-    }
-}
+pub use self::ledger::Ledger;
+pub use self::reading::ReadArgs;
 
 /// The inputs of a run.
 #[derive(clap::Args)]
@@ -113,27 +37,16 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn sources(&self) -> miette::Result<Sources> {
-        if let Some(rejects) = self.rejects.as_ref().and_then(|path| path.canonicalize().ok()) {
-            let files = self.inputs.iter().flat_map(|input| input.files().unwrap_or_default());
-            if files.filter_map(|file| file.canonicalize().ok()).any(|file| file == rejects) {
-                miette::bail!(
-                    "--rejects would overwrite the input {}; name another file",
-                    rejects.display()
-                );
-            }
-        }
+        self.check_rejects()?;
         let mut inputs = self.inputs.clone();
-        for stream in self.reading.mapping_files().filter_map(|(stream, _)| stream) {
-            let mapping = self.reading.mapping(Some(stream))?;
-            let mut fed = inputs
-                .iter_mut()
-                .filter(|input| input.stream == Some(Term::iri(stream)))
-                .peekable();
+        for (stream, mapping) in self.reading.stream_mappings()? {
+            let is_fed = |input: &&mut Input| input.stream.as_ref() == Some(&stream);
+            let mut fed = inputs.iter_mut().filter(is_fed).peekable();
             miette::ensure!(
                 fed.peek().is_some(),
-                "no input is on the stream <{stream}> of a --mapping"
+                "no input is on the stream {stream} of a --mapping"
             );
-            fed.for_each(|input| input.mapping.clone_from(&mapping));
+            fed.for_each(|input| input.mapping = Some(mapping.clone()));
         }
         Ok(Sources {
             inputs,
@@ -144,17 +57,23 @@ impl InputArgs {
         })
     }
 
-    /// The options and the files of options that decide which events the inputs give, but no path.
-    pub fn settings(&self) -> miette::Result<Vec<u8>> {
-        let ReadArgs { input_format, time_property, timezone, date_order, decimal_mark, .. } =
-            &self.reading;
-        let options = (input_format, time_property, timezone, date_order, decimal_mark);
-        let mut bytes = format!("{options:?} {:?}", (self.sorted, self.max_delay)).into_bytes();
-        let contexts = self.reading.contexts.iter().map(|(url, file)| (Some(&**url), &**file));
-        for (subject, file) in self.reading.mapping_files().chain(contexts) {
-            bytes.extend(subject.unwrap_or_default().bytes().chain(read(file)?));
-        }
-        Ok(bytes)
+    fn check_rejects(&self) -> miette::Result<()> {
+        let Some(Ok(rejects)) = self.rejects.as_ref().map(|path| path.canonicalize()) else {
+            return Ok(());
+        };
+        let files = self.inputs.iter().flat_map(|input| input.files().unwrap_or_default());
+        miette::ensure!(
+            files.filter_map(|file| file.canonicalize().ok()).all(|file| file != rejects),
+            "--rejects would overwrite the input {}; name another file",
+            rejects.display()
+        );
+        Ok(())
+    }
+
+    /// All that decides which events the inputs give, for the processes of a cluster to compare.
+    pub fn fingerprint(&self) -> miette::Result<Vec<u8>> {
+        let order = format!("{:?}", (self.sorted, self.max_delay));
+        Ok([order.into_bytes(), self.reading.fingerprint()?].concat())
     }
 
     /// An empty account, for one pass over the inputs.

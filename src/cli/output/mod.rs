@@ -2,7 +2,7 @@
 
 mod sink;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -42,6 +42,11 @@ pub struct OutputError {
 }
 
 impl miette::Diagnostic for OutputError {}
+
+/// Writes to standard output. Unlike `print!`, it does not panic if the reader has gone.
+pub fn print(text: &str) -> Result<(), OutputError> {
+    io::stdout().write_all(text.as_bytes()).map_err(|source| OutputArgs::default().error(source))
+}
 
 /// Whether the failure is only that the reader of the output has seen enough, as `head` does.
 pub fn is_closed_pipe(report: &miette::Report) -> bool {

@@ -13,7 +13,7 @@ use miette::{IntoDiagnostic, miette};
 
 use super::job::{Driver, Ending, Job};
 use super::printer::Printer;
-use crate::archive::counted;
+use crate::text::counted;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Archive")]
@@ -43,7 +43,7 @@ struct Archived {
     session: Session,
     added: Added,
     /// Whether the user has been told what the run goes on from.
-    has_spoken: bool,
+    has_announced: bool,
 }
 
 impl Driver for Archived {
@@ -63,22 +63,22 @@ impl Driver for Archived {
         printer: &mut Printer,
     ) -> Result<(), RunError> {
         self.session.push(engine, batch, &mut |found| printer.print(found))?;
-        self.speak();
+        self.announce();
         Ok(())
     }
 
     fn finish(&mut self, engine: &mut Engine, printer: &mut Printer) -> Result<(), RunError> {
         self.added = self.session.finish(engine, &mut |found| printer.print(found))?;
-        self.speak();
+        self.announce();
         Ok(())
     }
 }
 
 impl Archived {
     /// Says what the run goes on from, once the input has borne that out.
-    fn speak(&mut self) {
-        let Some(skipped) = self.session.skipped().filter(|_| !self.has_spoken) else { return };
-        self.has_spoken = true;
+    fn announce(&mut self) {
+        let Some(skipped) = self.session.skipped().filter(|_| !self.has_announced) else { return };
+        self.has_announced = true;
         match self.session.beginning() {
             Beginning::Fresh => {}
             Beginning::Resumed(events) => {
@@ -104,6 +104,7 @@ impl Archived {
 }
 
 impl Job<'_> {
+    /// Like [`Job::run`], with the archive in `folder`.
     pub(super) fn run_into(mut self, folder: &Path) -> miette::Result<ExitCode> {
         let args = &self.args.archive;
         let policy = args.policy();
@@ -125,7 +126,7 @@ impl Job<'_> {
                     "note: a run with other queries, knowledge or options was stopped; its open runs are dropped, and this run reads its input from the start"
                 );
             }
-            let mut driver = Archived { session, added: Added::default(), has_spoken: false };
+            let mut driver = Archived { session, added: Added::default(), has_announced: false };
             let ending = self.pass(&mut engine, driver.session.pass(), &mut driver);
             // If the fault is not the archive's, save what a pipe has given, which cannot be had again.
             if options.pace == Pace::Live
@@ -140,11 +141,7 @@ impl Job<'_> {
                     report(driver.added, idle_rules, folder);
                     return Ok(status);
                 }
-                Ending::Stopped { error: RunError::OtherInput, .. } => {
-                    eprintln!(
-                        "note: a run over other input was stopped; this run reads its input from the start"
-                    );
-                }
+                Ending::Stopped { error: RunError::OtherInput, .. } => note_other_input(),
                 // Once it is sorted, the input may turn out to be what the open runs have seen.
                 Ending::Stopped {
                     error:
@@ -157,6 +154,10 @@ impl Job<'_> {
             engine = self.engine()?;
         }
     }
+}
+
+pub fn note_other_input() {
+    eprintln!("note: a run over other input was stopped; this run reads its input from the start");
 }
 
 /// Says what a run has added, and which IRIs of its policy applied to nothing.

@@ -15,9 +15,9 @@ use rayon::prelude::*;
 use super::JobArgs;
 use super::archived::explained;
 use super::printer::Printer;
+use super::progress::ProgressBar;
+use super::summary;
 use crate::output::Delivery;
-use crate::progress::ProgressBar;
-use crate::summary;
 
 /// What stands between the input and the engine.
 pub trait Driver {
@@ -67,7 +67,9 @@ impl Driver for Plain {
     }
 
     fn finish(&mut self, engine: &mut Engine, printer: &mut Printer) -> Result<(), RunError> {
-        self.until.into_iter().for_each(|until| engine.advance(until));
+        if let Some(until) = self.until {
+            engine.advance(until);
+        }
         engine.finish();
         self.push(engine, Vec::new(), printer)
     }
@@ -92,12 +94,14 @@ struct Input<T> {
     progress: Option<Progress>,
 }
 
+/// A run as the command line describes it.
 pub struct Job<'a> {
     pub(super) args: &'a JobArgs,
     pub settings: Settings,
     pub replay: Option<Replay>,
     pub sources: Sources,
     pub started: Instant,
+    /// Whether the queries' warnings have been printed. Each pass registers them again.
     has_warned: bool,
 }
 
@@ -120,7 +124,9 @@ impl<'a> Job<'a> {
                 past.is_some() || !engine.reads_archive(),
                 "a query reads GRAPH fyke:archive, and there is no archive; add --archive DIR --keep all"
             );
-            past.iter().for_each(|past| engine.set_history(past.clone()));
+            if let Some(past) = &past {
+                engine.set_history(past.clone());
+            }
             let ending = self.pass(&mut engine, pass, &mut Plain { until: self.args.until })?;
             past.map_or(Ok(()), |past| past.check()).into_diagnostic()?;
             match ending {
@@ -185,10 +191,8 @@ impl<'a> Job<'a> {
                 return stopped(error);
             }
             printer.flush()?;
-            if engine.stopped().count() == engine.shapes().count()
-                && !is_provisional
-                && !D::KEEPS_INPUT
-            {
+            let are_all_stopped = engine.stopped().count() == engine.shapes().count();
+            if are_all_stopped && !is_provisional && !D::KEEPS_INPUT {
                 break;
             }
         }

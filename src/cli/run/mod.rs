@@ -4,6 +4,8 @@ mod archived;
 mod clustered;
 mod job;
 mod printer;
+mod progress;
+mod summary;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -74,17 +76,21 @@ impl Rerun {
         let replay = Replay::open(&self.history, self.period.span()?).into_diagnostic()?;
         let mut job = Job::new(&self.job)?;
         for caveat in replay.supply(&mut job.settings.knowledge).into_diagnostic()? {
-            eprintln!(
-                "warning: {}",
-                match caveat {
-                    Caveat::Partial =>
-                        "the archive does not have every event, since it was not always written with --keep all",
-                    Caveat::OtherRules =>
-                        "the archive was written with other --rules or --entailment; give them again to infer the same",
-                }
-            );
+            eprintln!("warning: {}", describe(caveat));
         }
         job.replay = Some(replay);
         job.run()
+    }
+}
+
+fn describe(caveat: Caveat) -> &'static str {
+    match caveat {
+        Caveat::Partial => {
+            "the archive does not have every event, since it was not always written with --keep all"
+        }
+        Caveat::OtherRules => {
+            "the archive was written with other --rules or --entailment; give them again to infer \
+             the same"
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use fyke::testing::{Outcome, Verdict};
 
-use crate::knowledge::printable_lines;
+use crate::text::printable_lines;
 
 pub fn xml(outcomes: &[Outcome]) -> String {
     let mut xml =

@@ -10,8 +10,7 @@ use std::time::{Duration, SystemTime};
 use fyke::testing::{EXTENSION, Outcome, Runner, Verdict};
 use miette::{IntoDiagnostic, WrapErr};
 
-use crate::input::printable;
-use crate::knowledge::printable_lines;
+use crate::text::{printable, printable_lines};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -41,7 +40,9 @@ impl Test {
                 return Ok(if has_passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
             let before = self.stamps(&runner);
-            has_passed.err().into_iter().for_each(|error| eprintln!("{error:?}"));
+            if let Err(error) = has_passed {
+                eprintln!("{error:?}");
+            }
             eprintln!("watching for changes");
             while self.stamps(&runner) == before {
                 std::thread::sleep(POLL);
@@ -59,6 +60,7 @@ impl Test {
             .concat())
     }
 
+    /// When each test file, and each file that one names, was last changed.
     fn stamps(&self, runner: &Runner) -> Vec<(Option<SystemTime>, PathBuf)> {
         let files = self.files().unwrap_or_default().into_iter().chain(runner.files());
         files.map(|file| (file.metadata().and_then(|data| data.modified()).ok(), file)).collect()

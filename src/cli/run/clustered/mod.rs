@@ -4,6 +4,7 @@ mod outputs;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use fyke::Engine;
@@ -12,18 +13,17 @@ use fyke::cluster::{
     ArchiveOptions, Cluster, ClusterError, Members, Outcome, Recovery, Run, SharedPass, Terms,
     Trust,
 };
-use fyke::model::Duration;
 use indicatif::HumanCount;
 use miette::miette;
 
 use self::outputs::{numbered, own_output, warn_of_leftovers};
-use super::archived;
 use super::job::Job;
 use super::printer::Printer;
-use crate::archive::counted;
-use crate::input::{Ledger, printable};
-use crate::progress::ProgressBar;
-use crate::summary;
+use super::progress::ProgressBar;
+use super::{archived, summary};
+use crate::input::Ledger;
+use crate::text::{counted, printable};
+use crate::values::wall_time;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -45,9 +45,11 @@ pub struct ClusterArgs {
     trust_network: bool,
     /// How long to wait for a process to join, or for its host to answer
     #[arg(long, value_name = "DURATION", default_value = "30s", requires = "addresses")]
+    #[arg(value_parser = wall_time)]
     peer_timeout: Duration,
     /// With --archive, the time between snapshots [default: 10s, or 1s for pipes]
     #[arg(long, value_name = "DURATION", requires = "addresses", requires = "folder")]
+    #[arg(value_parser = wall_time)]
     snapshot_interval: Option<Duration>,
 }
 
@@ -55,14 +57,10 @@ impl ClusterArgs {
     /// `None` for a run in one process.
     pub fn members(&self) -> miette::Result<Option<Members>> {
         let trust = if self.trust_network { Trust::Network } else { Trust::Loopback };
-        let patience = wall(self.peer_timeout);
-        let members = |process| Members::new(self.addresses.clone(), process, trust, patience);
+        let members =
+            |process| Members::new(self.addresses.clone(), process, trust, self.peer_timeout);
         self.process.map(members).transpose().map_err(explained)
     }
-}
-
-fn wall(duration: Duration) -> std::time::Duration {
-    std::time::Duration::from_micros(duration.0.unsigned_abs())
 }
 
 /// Why a pass did not finish.
@@ -76,9 +74,7 @@ impl From<ClusterError> for Halt {
         match error {
             ClusterError::Again(pass) => Self::Again(pass),
             ClusterError::OtherInput => {
-                eprintln!(
-                    "note: a run over other input was stopped; this run reads its input from the start"
-                );
+                archived::note_other_input();
                 Self::Again(SharedPass::Hopeful)
             }
             error => Self::Failed(explained(error)),
@@ -109,15 +105,17 @@ pub struct Member<'a> {
 impl<'a> Member<'a> {
     pub fn new(mut job: Job<'a>, args: &ClusterArgs) -> Self {
         let (given, pace) = (&job.args.archive, job.pace());
-        let usual = Duration::seconds(if pace == Pace::Live { 1 } else { 10 });
+        let usual = Duration::from_secs(if pace == Pace::Live { 1 } else { 10 });
         let archive = given.folder.clone().map(|folder| ArchiveOptions {
             folder,
             policy: given.policy(),
             pace,
-            interval: wall(args.snapshot_interval.unwrap_or(usual)),
+            interval: args.snapshot_interval.unwrap_or(usual),
             drops_open: given.drop_open,
         });
-        archive.iter().for_each(|archive| job.settings.keep = archive.policy.keep());
+        if let Some(archive) = &archive {
+            job.settings.keep = archive.policy.keep();
+        }
         Self { job, process: args.process.unwrap_or_default(), archive }
     }
 
@@ -125,7 +123,7 @@ impl<'a> Member<'a> {
         let (mut engine, args) = (self.job.engine()?, self.job.args);
         let keeping = self.archive.as_ref().map(|it| (&it.policy, it.pace, it.drops_open));
         let terms = (Terms::new(&mut engine, &self.job.sources).map_err(explained)?)
-            .with("input options", args.input.settings()?)
+            .with("input options", args.input.fingerprint()?)
             .with("archive options", format!("{keeping:?}"))
             .with("--until", format!("{:?}", args.until));
         let mut cluster = Cluster::join(members, terms).map_err(explained)?;
@@ -190,9 +188,9 @@ impl<'a> Member<'a> {
         if process == 0 {
             warn_of_leftovers(&self.job.args.output, engine, work.len());
             let status = summary::print(engine, set_aside, self.job.started.elapsed());
-            self.archive
-                .iter()
-                .for_each(|it| archived::report(*added, idle_rules.iter(), &it.folder));
+            if let Some(archive) = &self.archive {
+                archived::report(*added, idle_rules.iter(), &archive.folder);
+            }
             return status;
         }
         summary::print_notices(engine);

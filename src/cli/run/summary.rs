@@ -6,7 +6,7 @@ use std::time::Duration;
 use fyke::{Engine, QuerySummary};
 use indicatif::HumanCount;
 
-use crate::input::printable;
+use crate::text::{counted, printable};
 
 /// How many inconsistent events are shown one by one.
 const SHOWN_NOTICES: usize = 10;
@@ -18,7 +18,7 @@ pub fn print(engine: &mut Engine, set_aside: u64, elapsed: Duration) -> ExitCode
     let rate = (summary.events as f64 / elapsed.as_secs_f64()) as u64;
     let mut line = format!(
         "{} in {:.2} s ({} events/s)",
-        counted(summary.events, "event", "events"),
+        counted(summary.events, "event"),
         elapsed.as_secs_f64(),
         HumanCount(rate)
     );
@@ -36,6 +36,7 @@ pub fn print_notices(engine: &mut Engine) {
     }
 }
 
+/// The exit status, as `docs/commands.md` lists them.
 pub fn status(has_stopped_a_query: bool, set_aside: u64) -> ExitCode {
     match (has_stopped_a_query, set_aside) {
         (true, _) => ExitCode::FAILURE,
@@ -53,11 +54,11 @@ fn print_query(query: &QuerySummary) {
         .collect();
     eprintln!(
         "{name}: {}; events that fitted: {}",
-        counted(query.results, "match", "matches"),
+        counted(query.results, "match"),
         steps.join(", ")
     );
     if query.undecided > 0 {
-        let runs = counted(query.undecided, "run", "runs");
+        let runs = counted(query.undecided, "run");
         eprintln!(
             "  {runs} still waited for an absence when the input ended; --until TIME moves the clock on"
         );
@@ -69,8 +70,4 @@ fn print_query(query: &QuerySummary) {
             printable(&stop.to_string())
         );
     }
-}
-
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{} {}", HumanCount(count), if count == 1 { one } else { many })
 }
