@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf, absolute};
 use miette::IntoDiagnostic;
 
 use super::parse;
-use super::script::{Given, Input, Material, Query};
-use crate::enrich::{Document, Entailment, Syntax};
+use super::script::{ENTAILMENTS, Given, Input, Material, Query};
+use crate::enrich::{Document, Syntax};
 use crate::model::vocab::fyke;
 use crate::model::{Event, Term};
 
@@ -18,14 +18,11 @@ use crate::model::{Event, Term};
 pub fn export(file: &Path, folder: &Path) -> miette::Result<Vec<(String, Vec<OsString>)>> {
     let script = parse::script(&Document::open(file)?)?;
     let mut commands = Vec::new();
-    for test in &script.tests {
-        let given = [&script.shared, &test.given];
-        if given.iter().any(|given| !given.queries.is_empty()) {
-            let mut command =
-                Command { folder: folder.join(test.line.to_string()), arguments: Vec::new() };
-            command.fill(given).into_diagnostic()?;
-            commands.push((test.name.clone(), command.arguments));
-        }
+    for test in script.tests.iter().filter(|test| !test.given.queries.is_empty()) {
+        let mut command =
+            Command { folder: folder.join(test.line.to_string()), arguments: Vec::new() };
+        command.fill(&test.given).into_diagnostic()?;
+        commands.push((test.name.clone(), command.arguments));
     }
     Ok(commands)
 }
@@ -50,9 +47,8 @@ struct Command {
 }
 
 impl Command {
-    /// From what all tests share, and what one adds.
-    fn fill(&mut self, given @ [shared, own]: [&Given; 2]) -> std::io::Result<()> {
-        for query in given.iter().flat_map(|given| &given.queries) {
+    fn fill(&mut self, given: &Given) -> std::io::Result<()> {
+        for query in &given.queries {
             let path = match query {
                 Query::Path(path) => absolute(path)?,
                 // A query with no name of its own has that of its file.
@@ -63,7 +59,7 @@ impl Command {
             };
             self.arguments.push(path.into());
         }
-        for material in given.iter().flat_map(|given| &given.knowledge) {
+        for material in &given.knowledge {
             let (option, path) = match material {
                 Material::KnowledgePath(path) => ("--knowledge", absolute(path)?),
                 Material::RulesPath(path) => ("--rules", absolute(path)?),
@@ -79,28 +75,23 @@ impl Command {
             };
             self.option(option, path);
         }
-        let inputs: Vec<_> = given.iter().flat_map(|given| &given.inputs).collect();
         let are_events =
-            |a: &&Input, b: &&Input| matches!((a, b), (Input::Event(_), Input::Event(_)));
-        inputs.chunk_by(are_events).try_for_each(|inputs| self.input(inputs))?;
-        if inputs.is_empty() {
+            |a: &Input, b: &Input| matches!((a, b), (Input::Event(_), Input::Event(_)));
+        given.inputs.chunk_by(are_events).try_for_each(|inputs| self.input(inputs))?;
+        if given.inputs.is_empty() {
             self.input(&[])?;
         }
-        own.until
-            .or(shared.until)
-            .into_iter()
-            .for_each(|until| self.option("--until", until.to_string()));
-        let entailment = match own.entailment.or(shared.entailment).unwrap_or_default() {
-            Entailment::None => "none",
-            Entailment::Rdfs => "rdfs",
-            Entailment::OwlRl => "owl-rl",
-        };
-        self.option("--entailment", entailment);
+        if let Some(until) = given.until {
+            self.option("--until", until.to_string());
+        }
+        if let Some((name, _)) = ENTAILMENTS.iter().find(|(_, it)| given.entailment == Some(*it)) {
+            self.option("--entailment", name);
+        }
         Ok(())
     }
 
     /// One file, or some events.
-    fn input(&mut self, inputs: &[&Input]) -> std::io::Result<()> {
+    fn input(&mut self, inputs: &[Input]) -> std::io::Result<()> {
         let mut text = String::new();
         for input in inputs {
             match input {

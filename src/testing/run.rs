@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use miette::IntoDiagnostic;
+use miette::{IntoDiagnostic, miette};
 
 use super::script::{Expectation, Place, Test};
-use super::setup::Setup;
+use super::setup::{self, Setup};
 use super::{Runner, rows, triples};
 use crate::enrich::{ExplainedEvent, Explainer, Knowledge, Problem};
-use crate::model::{Graph, Term, Triple};
+use crate::model::{Event, Graph, Term, Time, Triple};
 use crate::results::{Match, Shape};
 use crate::{Engine, Summary};
 
@@ -19,17 +19,9 @@ pub(super) fn test(
     runner: &mut Runner,
 ) -> miette::Result<Vec<String>> {
     let start = setup.knowledge(&test.given)?;
-    let mut engine = setup.engine(&test.given, start.knowledge())?;
-    let inputs = setup.events(&test.given, &engine)?;
-    let mut events: Vec<_> = inputs.iter().flatten().cloned().collect();
-    events.sort_by_key(|event| event.interval.end);
-    events.into_iter().try_for_each(|event| engine.push(event)).into_diagnostic()?;
-    test.given
-        .until
-        .or(setup.script.shared.until)
-        .into_iter()
-        .for_each(|until| engine.advance(until));
-    engine.finish();
+    let mut engine = setup::engine(&test.given, start.knowledge())?;
+    let inputs = setup::inputs(&test.given, &engine.default_stream())?;
+    play(&mut engine, &inputs, test.given.until)?;
 
     let results: Vec<_> = engine.results().collect();
     let is_updated =
@@ -51,24 +43,22 @@ pub(super) fn test(
         engine: &engine,
     };
     [run.start, run.end].into_iter().for_each(|explainer| runner.count(explainer.rules()));
-    run.inputs
-        .iter()
-        .flatten()
-        .chain(&run.outputs)
-        .for_each(|event| runner.count(start.rules_in(event)));
-
-    let mut failures = run.troubles(test);
-    for (line, expectation) in &test.expectations {
-        let failure =
-            run.check(expectation).map_err(|mistake| miette::miette!("line {line}: {mistake}"))?;
-        failures.extend((!failure.is_empty()).then(|| format!("line {line}: {failure}")));
-    }
-    if !failures.is_empty() && !start.knowledge().report().is_empty() {
-        failures.push(start.knowledge().report().to_string());
-    }
-    Ok(failures)
+    run.events().for_each(|event| runner.count(start.rules_in(event)));
+    run.failures(test)
 }
 
+fn play(engine: &mut Engine, inputs: &[Vec<Event>], until: Option<Time>) -> miette::Result<()> {
+    let mut events = inputs.concat();
+    events.sort_by_key(|event| event.interval.end);
+    events.into_iter().try_for_each(|event| engine.push(event)).into_diagnostic()?;
+    if let Some(until) = until {
+        engine.advance(until);
+    }
+    engine.finish();
+    Ok(())
+}
+
+/// What happened in a test.
 struct Run<'a> {
     /// The knowledge before and after the events.
     start: &'a Explainer,
@@ -86,13 +76,25 @@ impl Run<'_> {
         self.start.knowledge()
     }
 
+    fn events(&self) -> impl Iterator<Item = &ExplainedEvent> {
+        self.inputs.iter().flatten().chain(&self.outputs)
+    }
+
+    fn failures(&self, test: &Test) -> miette::Result<Vec<String>> {
+        let mut failures = self.troubles(test);
+        for (line, expectation) in &test.expectations {
+            let failure =
+                self.check(expectation).map_err(|mistake| miette!("line {line}: {mistake}"))?;
+            failures.extend((!failure.is_empty()).then(|| format!("line {line}: {failure}")));
+        }
+        if !failures.is_empty() && !self.knowledge().report().is_empty() {
+            failures.push(self.knowledge().report().to_string());
+        }
+        Ok(failures)
+    }
+
     fn problems(&self) -> indexmap::IndexSet<Problem> {
-        let in_events = self
-            .inputs
-            .iter()
-            .flatten()
-            .chain(&self.outputs)
-            .flat_map(|event| event.problems.iter().cloned());
+        let in_events = self.events().flat_map(|event| event.problems.iter().cloned());
         [self.start, self.end]
             .into_iter()
             .flat_map(|explainer| explainer.knowledge().inconsistencies())
@@ -207,23 +209,17 @@ impl Run<'_> {
     fn with_diagnosis(&self, mut failure: String, shape: &Shape) -> String {
         let summary =
             self.summary.queries.iter().find(|summary| summary.shape.query == shape.query);
-        if let Some(summary) = summary.filter(|_| !failure.is_empty()) {
-            let fitted: Vec<_> =
-                summary.steps.iter().map(|step| format!("{} {}", step.name, step.fitted)).collect();
-            failure.extend(
-                (!fitted.is_empty())
-                    .then(|| format!("\nevents that fitted each step: {}", fitted.join(", "))),
-            );
-            failure.extend(
-                summary
-                    .diagnosis
-                    .iter()
-                    .map(|line| format!("\n{}", self.knowledge().prefixes().shorten(line))),
-            );
-            failure.extend(
-                (summary.undecided > 0)
-                    .then_some("\nsome runs still wait for an absence; UNTIL moves the clock"),
-            );
+        let Some(summary) = summary.filter(|_| !failure.is_empty()) else { return failure };
+        let fitted: Vec<_> =
+            summary.steps.iter().map(|step| format!("{} {}", step.name, step.fitted)).collect();
+        if !fitted.is_empty() {
+            failure += &format!("\nevents that fitted each step: {}", fitted.join(", "));
+        }
+        for line in &summary.diagnosis {
+            failure += &format!("\n{}", self.knowledge().prefixes().shorten(line));
+        }
+        if summary.undecided > 0 {
+            failure += "\nsome runs still wait for an absence; UNTIL moves the clock";
         }
         failure
     }

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use crate::enrich::{Document, Entailment, Prefixes, Syntax};
 use crate::model::{Event, Term, Time, Triple};
 
+/// The names that `ENTAILMENT` and `--entailment` take.
+pub(super) const ENTAILMENTS: [(&str, Entailment); 3] =
+    [("none", Entailment::None), ("rdfs", Entailment::Rdfs), ("owl-rl", Entailment::OwlRl)];
+
 pub(super) struct Script {
     pub prefixes: Prefixes,
-    /// What stands before the first `TEST` holds for all.
+    /// What stands before the first `TEST`.
     pub shared: Given,
     pub tests: Vec<Test>,
     /// The files and folders that it names.
@@ -18,12 +22,13 @@ pub(super) struct Script {
 pub(super) struct Test {
     pub name: String,
     pub line: usize,
+    /// What all tests share, then what this one adds.
     pub given: Given,
     /// Each with its line.
     pub expectations: Vec<(usize, Expectation)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Given {
     pub entailment: Option<Entailment>,
     pub knowledge: Vec<Material>,
@@ -32,6 +37,7 @@ pub(super) struct Given {
     pub until: Option<Time>,
 }
 
+#[derive(Clone)]
 pub(super) enum Material {
     KnowledgePath(PathBuf),
     RulesPath(PathBuf),
@@ -39,11 +45,13 @@ pub(super) enum Material {
     Rules(Arc<Document>, Syntax),
 }
 
+#[derive(Clone)]
 pub(super) enum Query {
     Path(PathBuf),
     Text(Arc<Document>),
 }
 
+#[derive(Clone)]
 pub(super) enum Input {
     Event(Event),
     File { path: PathBuf, stream: Option<Term>, mapping: Option<PathBuf> },
@@ -72,7 +80,7 @@ pub(super) enum Expectation {
 pub(super) enum Place {
     /// In the knowledge before any event.
     Start,
-    /// In the events of an input, counted from the first shared one.
+    /// In the events of one of the test's inputs.
     Input(usize),
     /// In the results of a query.
     Output(Option<Term>),

@@ -11,7 +11,7 @@ use crate::plan::Functions;
 use crate::{Engine, QueryText, Settings, order, read};
 
 pub(super) struct Setup<'a> {
-    pub script: &'a Script,
+    script: &'a Script,
     /// The knowledge of the tests that add none of their own.
     shared: Option<Rc<Explainer>>,
 }
@@ -21,15 +21,16 @@ impl<'a> Setup<'a> {
         Self { script, shared: None }
     }
 
-    pub(super) fn knowledge(&mut self, own: &Given) -> Result<Rc<Explainer>, KnowledgeError> {
-        let is_shared = own.knowledge.is_empty() && own.entailment.is_none();
+    pub(super) fn knowledge(&mut self, given: &Given) -> Result<Rc<Explainer>, KnowledgeError> {
+        let is_shared = given.knowledge.len() == self.script.shared.knowledge.len()
+            && given.entailment == self.script.shared.entailment;
         if let Some(shared) = self.shared.as_ref().filter(|_| is_shared) {
             return Ok(shared.clone());
         }
-        let entailment = own.entailment.or(self.script.shared.entailment).unwrap_or_default();
+        let entailment = given.entailment.unwrap_or_default();
         let mut builder = Knowledge::builder(entailment, &Functions::default());
         builder.prefer(&self.script.prefixes);
-        for material in self.script.shared.knowledge.iter().chain(&own.knowledge) {
+        for material in &given.knowledge {
             match material {
                 Material::KnowledgePath(path) => builder.knowledge_path(path)?,
                 Material::RulesPath(path) => builder.rules_path(path)?,
@@ -43,32 +44,28 @@ impl<'a> Setup<'a> {
         }
         Ok(explainer)
     }
+}
 
-    pub(super) fn engine(&self, own: &Given, knowledge: &Knowledge) -> miette::Result<Engine> {
-        let queries: Vec<_> = self.script.shared.queries.iter().chain(&own.queries).collect();
-        let knowledge = if queries.is_empty() { Knowledge::default() } else { knowledge.clone() };
-        let mut engine = Engine::new(Settings { knowledge, ..Settings::default() });
-        for query in queries {
-            engine.register(&match query {
-                Query::Path(path) => QueryText::read(path)
-                    .into_diagnostic()
-                    .wrap_err_with(|| format!("cannot read {}", path.display()))?,
-                Query::Text(document) => QueryText::new(document.name(), document.text()),
-            })?;
-        }
-        Ok(engine)
+pub(super) fn engine(given: &Given, knowledge: &Knowledge) -> miette::Result<Engine> {
+    let knowledge = if given.queries.is_empty() { Knowledge::default() } else { knowledge.clone() };
+    let mut engine = Engine::new(Settings { knowledge, ..Settings::default() });
+    for query in &given.queries {
+        engine.register(&match query {
+            Query::Path(path) => QueryText::read(path)
+                .into_diagnostic()
+                .wrap_err_with(|| format!("cannot read {}", path.display()))?,
+            Query::Text(document) => QueryText::new(document.name(), document.text()),
+        })?;
     }
+    Ok(engine)
+}
 
-    /// The events of each input. Those that name no stream are on the one that the queries read.
-    pub(super) fn events(&self, own: &Given, engine: &Engine) -> miette::Result<Vec<Vec<Event>>> {
-        let default = <[Term; 1]>::try_from(engine.input_streams())
-            .map_or(vocab::fyke::INPUT.clone(), |[only]| only);
-        let place = |event: Event| {
-            if event.stream == *vocab::fyke::INPUT { event.on(default.clone()) } else { event }
-        };
-        let inputs = self.script.shared.inputs.iter().chain(&own.inputs);
-        inputs.map(|input| Ok(events(input)?.into_iter().map(place).collect())).collect()
-    }
+/// The events of each input. Those that name no stream are on `default_stream`.
+pub(super) fn inputs(given: &Given, default_stream: &Term) -> miette::Result<Vec<Vec<Event>>> {
+    let place = |event: Event| {
+        if event.stream == *vocab::fyke::INPUT { event.on(default_stream.clone()) } else { event }
+    };
+    given.inputs.iter().map(|input| Ok(events(input)?.into_iter().map(place).collect())).collect()
 }
 
 fn events(input: &Input) -> miette::Result<Vec<Event>> {

@@ -26,15 +26,15 @@ impl Parser<'_> {
             if !["MATCHES", "MATCH"].iter().any(|word| self.cursor.take(word)) {
                 return Err(self.cursor.expected("MATCHES"));
             }
-            return Ok(Expectation::Count { query: self.query()?, count });
+            return Ok(Expectation::Count { query: self.query_name()?, count });
         }
         let is_negated = self.cursor.take("NOT");
         let place = if self.cursor.take("KNOWLEDGE") {
             Place::End
         } else if self.cursor.take("OUTPUT") {
-            Place::Output(self.query()?)
+            Place::Output(self.query_name()?)
         } else {
-            self.inputs().count().checked_sub(1).map_or(Place::Start, Place::Input)
+            self.given().inputs.len().checked_sub(1).map_or(Place::Start, Place::Input)
         };
         if !self.cursor.is_at("{") {
             return Err(self.cursor.expected(
@@ -51,7 +51,7 @@ impl Parser<'_> {
     /// Rows are written, and read, as SPARQL's `VALUES`.
     fn rows(&mut self) -> Result<Expectation> {
         const OPENING: &str = "ASK { VALUES ";
-        let (query, start) = (self.query()?, self.cursor.here().start);
+        let (query, start) = (self.query_name()?, self.cursor.here().start);
         while !self.cursor.is_at("{") && self.cursor.next().is_some() {}
         let span = start..self.cursor.block()?.end + 1;
         let parsed = self.context.parse(&format!("{OPENING}{} }}", self.cursor.text(&span)));

@@ -2,15 +2,15 @@
 
 mod cursor;
 mod expectation;
+mod given;
 mod values;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use self::cursor::{Cursor, Result};
-use super::script::{Given, Input, Material, Query, Script, Test};
-use crate::enrich::{BASE, Document, Entailment, Prefixes, Syntax, scan, sparql};
-use crate::model::{Duration, Event, Interval, Term, Time, vocab};
+use super::script::{Given, Script, Test};
+use crate::enrich::{BASE, Document, Prefixes, scan, sparql};
 use crate::plan::Functions;
 
 const STATEMENTS: &str =
@@ -56,68 +56,50 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn statement(&mut self, keyword: scan::Token<'_>) -> Result<()> {
-        let (start, line) = (keyword.span.start, self.cursor.document.line_at(keyword.span.start));
         match keyword.text.to_ascii_uppercase().as_str() {
-            "PREFIX" | "@PREFIX" => {
-                let (name, iri) = (self.cursor.next(), self.cursor.next());
-                let span = start..iri.or(name).unwrap_or(keyword).span.end;
-                self.context.declare(self.cursor.text(&span)).map_err(|_| {
-                    self.cursor.error(span.clone(), "expected `PREFIX name: <iri>`")
-                })?;
-                self.declarations.push(span);
-                self.cursor.take(".");
-            }
-            "TEST" => {
-                self.end_test()?;
-                let name = self.cursor.rest_of_line();
-                self.heading = start..name.end;
-                let name = self.cursor.text(&name).trim_matches('"').into();
-                self.script.tests.push(Test {
-                    name,
-                    line,
-                    given: Given::default(),
-                    expectations: Vec::new(),
-                });
-            }
-            "ENTAILMENT" => {
-                let names = [
-                    ("none", Entailment::None),
-                    ("rdfs", Entailment::Rdfs),
-                    ("owl-rl", Entailment::OwlRl),
-                ];
-                let named = names.into_iter().find(|(name, _)| self.cursor.take(name));
-                self.given().entailment =
-                    Some(named.ok_or_else(|| self.cursor.expected("none, rdfs or owl-rl"))?.1);
-            }
-            "KNOWLEDGE" | "RULES" => {
-                let material = self.material(keyword.text.eq_ignore_ascii_case("RULES"))?;
-                self.given().knowledge.push(material);
-            }
-            "QUERY" => {
-                let query = if self.cursor.is_at("{") {
-                    Query::Text(self.excerpt()?)
-                } else {
-                    Query::Path(self.path()?)
-                };
-                self.given().queries.push(query);
-            }
-            "EVENT" | "INPUT" => {
-                let input = if keyword.text.eq_ignore_ascii_case("EVENT") {
-                    self.event()?
-                } else {
-                    self.file()?
-                };
-                self.given().inputs.push(input);
-            }
-            "UNTIL" => self.given().until = Some(self.time()?),
-            "EXPECT" => {
-                let expectation = self.expectation()?;
-                let outside = || self.cursor.error(keyword.span, "an EXPECT belongs under a TEST");
-                let test = self.script.tests.last_mut().ok_or_else(outside)?;
-                test.expectations.push((line, expectation));
-            }
-            _ => return Err(self.cursor.error(keyword.span, STATEMENTS)),
+            "PREFIX" | "@PREFIX" => self.prefix(keyword),
+            "TEST" => self.begin_test(keyword),
+            "ENTAILMENT" => self.entailment().map(|it| self.given().entailment = Some(it)),
+            "KNOWLEDGE" => self.knowledge().map(|it| self.given().knowledge.push(it)),
+            "RULES" => self.rules().map(|it| self.given().knowledge.push(it)),
+            "QUERY" => self.query().map(|it| self.given().queries.push(it)),
+            "EVENT" => self.event().map(|it| self.given().inputs.push(it)),
+            "INPUT" => self.file().map(|it| self.given().inputs.push(it)),
+            "UNTIL" => self.time().map(|it| self.given().until = Some(it)),
+            "EXPECT" => self.expect(keyword),
+            _ => Err(self.cursor.error(keyword.span, STATEMENTS)),
         }
+    }
+
+    fn prefix(&mut self, keyword: scan::Token<'_>) -> Result<()> {
+        let (name, iri) = (self.cursor.next(), self.cursor.next());
+        let span = keyword.span.start..iri.or(name).unwrap_or(keyword).span.end;
+        self.context
+            .declare(self.cursor.text(&span))
+            .map_err(|_| self.cursor.error(span.clone(), "expected `PREFIX name: <iri>`"))?;
+        self.declarations.push(span);
+        self.cursor.take(".");
+        Ok(())
+    }
+
+    fn begin_test(&mut self, keyword: scan::Token<'_>) -> Result<()> {
+        self.end_test()?;
+        let name = self.cursor.rest_of_line();
+        self.heading = keyword.span.start..name.end;
+        self.script.tests.push(Test {
+            name: self.cursor.text(&name).trim_matches('"').into(),
+            line: self.cursor.document.line_at(keyword.span.start),
+            given: self.script.shared.clone(),
+            expectations: Vec::new(),
+        });
+        Ok(())
+    }
+
+    fn expect(&mut self, keyword: scan::Token<'_>) -> Result<()> {
+        let (line, expectation) =
+            (self.cursor.document.line_at(keyword.span.start), self.expectation()?);
+        let outside = || self.cursor.error(keyword.span, "an EXPECT belongs under a TEST");
+        self.script.tests.last_mut().ok_or_else(outside)?.expectations.push((line, expectation));
         Ok(())
     }
 
@@ -130,59 +112,8 @@ impl Parser<'_> {
         }
     }
 
+    /// That of the present test, or before the first, what all share.
     fn given(&mut self) -> &mut Given {
         self.script.tests.last_mut().map_or(&mut self.script.shared, |test| &mut test.given)
-    }
-
-    /// The shared inputs, then those of the present test.
-    fn inputs(&self) -> impl DoubleEndedIterator<Item = &Input> {
-        self.script
-            .shared
-            .inputs
-            .iter()
-            .chain(self.script.tests.last().into_iter().flat_map(|test| &test.given.inputs))
-    }
-
-    fn material(&mut self, is_rules: bool) -> Result<Material> {
-        Ok(match (self.cursor.is_at("{"), is_rules) {
-            (false, false) => Material::KnowledgePath(self.path()?),
-            (false, true) => Material::RulesPath(self.path()?),
-            (true, false) => Material::Triples(self.triples()?),
-            (true, true) => {
-                let rules = self.excerpt()?;
-                let is_sparql = scan::tokens(rules.text())
-                    .any(|token| token.text.eq_ignore_ascii_case("CONSTRUCT"));
-                // N3 includes Turtle, and so SHACL.
-                Material::Rules(rules, if is_sparql { Syntax::Sparql } else { Syntax::N3 })
-            }
-        })
-    }
-
-    fn event(&mut self) -> Result<Input> {
-        let is_named = !["{", "AT", "ON"].iter().any(|word| self.cursor.is_at(word));
-        let name = match is_named {
-            true => self.iri()?,
-            false => {
-                Term::iri(&format!("{}event:{}", vocab::fyke::NAMESPACE, self.inputs().count() + 1))
-            }
-        };
-        let previous = self.inputs().rev().find_map(|input| match input {
-            Input::Event(event) => Some(event.interval.end),
-            Input::File { .. } => None,
-        });
-        let start = if self.cursor.take("AT") {
-            self.time()?
-        } else {
-            previous.map_or(Time(0), |end| end + Duration::seconds(1))
-        };
-        let end = if self.cursor.take("TO") { self.time()? } else { start };
-        let stream = self.stream()?.unwrap_or_else(|| vocab::fyke::INPUT.clone());
-        Ok(Input::Event(Event::new(name, Interval { start, end }, self.triples()?).on(stream)))
-    }
-
-    fn file(&mut self) -> Result<Input> {
-        let (path, stream) = (self.path()?, self.stream()?);
-        let mapping = self.cursor.take("MAPPING").then(|| self.path()).transpose()?;
-        Ok(Input::File { path, stream, mapping })
     }
 }

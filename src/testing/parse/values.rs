@@ -9,7 +9,7 @@ use crate::enrich::{Document, scan};
 use crate::model::{Duration, Term, Time, Triple};
 
 impl Parser<'_> {
-    pub(super) fn query(&mut self) -> Result<Option<Term>> {
+    pub(super) fn query_name(&mut self) -> Result<Option<Term>> {
         self.cursor.take("OF").then(|| self.iri()).transpose()
     }
 
