@@ -9,6 +9,7 @@ pub mod lexer;
 mod parse;
 mod pretty;
 mod reference;
+mod relation;
 mod size;
 mod sparql;
 pub mod syntax;
@@ -16,7 +17,8 @@ pub mod syntax;
 pub use self::diagnostic::{Diagnostic, QueryText, Span, closest};
 pub use self::parse::parse;
 pub use self::pretty::Printer;
-pub use self::reference::{Reference, Relation};
+pub use self::reference::Reference;
+pub use self::relation::Relation;
 pub use self::size::check_size;
 #[cfg_attr(not(feature = "archive"), allow(unused_imports))]
 pub use self::sparql::parse_sparql;

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use indexmap::IndexSet;
 use oxrdf::Variable;
 use spargebra::algebra::{Expression, GraphPattern};
 
@@ -45,7 +46,7 @@ impl Printer<'_> {
 
     fn words(self, sparql: &str, own_notation: bool) -> Vec<Word> {
         let tokens: Vec<_> = tokens(sparql).filter_map(Result::ok).collect();
-        let (mut words, mut invented, mut rest) = (Vec::new(), Vec::new(), &tokens[..]);
+        let (mut words, mut invented, mut rest) = (Vec::new(), IndexSet::new(), &tokens[..]);
         let mut reached = 0;
         while let Some(token) = rest.first() {
             let (text, length) = match token.kind {
@@ -55,16 +56,7 @@ impl Printer<'_> {
                 Kind::Iri => (self.iri(token.text), 1),
                 Kind::String => bare_literal(rest).map_or((token.text.into(), 1), |text| (text, 4)),
                 Kind::Variable | Kind::Prefixed if let Some(sigil) = invented_name(token.text) => {
-                    if !invented.contains(&token.text) {
-                        invented.push(token.text);
-                    }
-                    (
-                        format!(
-                            "{sigil}_{}",
-                            invented.iter().take_while(|&&name| name != token.text).count() + 1
-                        ),
-                        1,
-                    )
+                    (format!("{sigil}_{}", invented.insert_full(token.text).0 + 1), 1)
                 }
                 Kind::Variable if own_notation => {
                     (Reference::of(&Variable::new_unchecked(&token.text[1..])).to_string(), 1)

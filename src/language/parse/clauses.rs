@@ -1,6 +1,6 @@
 //! The clauses between the head and `WHERE`.
 
-use super::{iri, variable};
+use super::variable;
 use crate::language::cursor::Cursor;
 use crate::language::lexer::{Kind, Token};
 use crate::language::sparql::Sparql;
@@ -71,7 +71,7 @@ fn stream(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Stream> {
     let alias = cursor.eat_kind(Kind::Word).map(|token| token.text.into());
     Ok(Stream {
         alias,
-        iri: iri(cursor, sparql)?,
+        iri: sparql.iri(cursor)?,
         window: cursor.eat("WINDOW").then(|| cursor.duration()).transpose()?,
     })
 }

@@ -20,6 +20,7 @@ pub(super) fn bracketed(cursor: &mut Cursor<'_>) -> Result<Extent> {
 }
 
 fn extent(cursor: &mut Cursor<'_>) -> Result<Extent> {
+    /// Each with whether it counts triples.
     const UNITS: [(&str, bool); 5] = [
         ("ELEMENTS", false),
         ("ELEMENT", false),

@@ -14,10 +14,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::cursor::Cursor;
 use super::lexer::{Kind, Token, lex};
-use super::sparql::Sparql;
+use super::sparql::{Sparql, plain_name};
 use super::syntax::{Emit, Form, Name, Query, Spanned};
 use super::{Diagnostic, QueryText, Result};
-use crate::model::{Duration, Term, vocab};
+use crate::model::{Duration, Term};
 use crate::plan::Functions;
 
 /// Parses a query that may call the given functions.
@@ -28,27 +28,15 @@ pub fn parse(text: &QueryText, functions: &Functions) -> Result<Query> {
     let Registration { name, emit, period } = registration(&mut cursor, &sparql)?;
     // C-SPARQL puts its prefixes after the name.
     sparql.declarations(&mut cursor)?;
-    let (head, form) = if emit.is_some() && !tokens.iter().any(|token| token.is("SEQ"))
-        || window::is_windowed(cursor)
-    {
+    let is_windowed = emit.is_some() && !tokens.iter().any(|token| token.is("SEQ"))
+        || window::is_windowed(cursor);
+    let (head, form) = if is_windowed {
         let (head, windowed) = window::windowed(&mut cursor, &mut sparql, emit, period)?;
         (head, Form::Windowed(windowed.into()))
-    } else if let Some(period) = period {
-        return Err(Diagnostic::error(
-            &period.span,
-            "a pattern query reports each match as it comes",
-        )
-        .help("COMPUTED EVERY is for window queries; remove it"));
-    } else if let Some(token) = tokens.iter().find(|token| {
-        emit.is_some_and(|emit| emit != Emit::All) && (token.is("ISTREAM") || token.is("DSTREAM"))
-    }) {
-        return Err(Diagnostic::error(&token.span(), "a pattern query reports each match once")
-            .help("ISTREAM and DSTREAM are for window queries; remove it"));
     } else {
-        (
-            head::head(&mut cursor, &sparql)?,
-            Form::Pattern(steps::pattern(&mut cursor, &sparql)?.into()),
-        )
+        refuse_window_words(&tokens, emit, period)?;
+        let head = head::head(&mut cursor, &sparql)?;
+        (head, Form::Pattern(steps::pattern(&mut cursor, &sparql)?.into()))
     };
     cursor
         .finish("the end of the query")
@@ -73,37 +61,30 @@ fn registration(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Registra
     }
     let emit = cursor.eat_any(&window::EMITS);
     let _ = cursor.eat("STREAM") || cursor.eat("QUERY");
-    let (name, keyword) = (loose_name(cursor, sparql)?.value, cursor.peek());
+    let (name, keyword) = (sparql.loose_name(cursor)?.value, cursor.peek());
     let period = cursor.eat("COMPUTED EVERY").then(|| cursor.duration()).transpose()?;
     let period = period.map(|value| Spanned { value, span: cursor.since(keyword) });
     cursor.expect("AS")?;
     Ok(Registration { name: Some(name), emit, period })
 }
 
-/// The IRI of a name that is none: a file's stem, or a bare word as C-SPARQL has it.
-pub(super) fn plain_name(text: &str) -> Term {
-    let mut name = format!("{}query:", vocab::fyke::NAMESPACE);
-    for c in text.chars() {
-        match c.is_alphanumeric() || "-._~".contains(c) {
-            true => name.push(c),
-            false => name.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}"))),
-        }
+/// Refuses what the registration of a pattern query has taken from those of window queries.
+fn refuse_window_words(
+    tokens: &[Token<'_>],
+    emit: Option<Emit>,
+    period: Option<Spanned<Duration>>,
+) -> Result<()> {
+    if let Some(Spanned { span, .. }) = period {
+        return Err(Diagnostic::error(&span, "a pattern query reports each match as it comes")
+            .help("COMPUTED EVERY is for window queries; remove it"));
     }
-    Term::iri(&name).pin()
-}
-
-/// The name of a query, a stream or a window. Other engines allow a bare word or a relative IRI.
-pub(super) fn loose_name(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Spanned<Term>> {
-    let token = cursor.peek();
-    let is_relative =
-        token.kind == Kind::Iri && !token.text.contains(':') && sparql.prologue.base.is_none();
-    if is_relative || token.kind == Kind::Word && !token.is("AS") && !token.is("ON") {
-        return Ok(Spanned {
-            value: plain_name(cursor.next().text.trim_matches(['<', '>'])),
-            span: token.span(),
-        });
+    if matches!(emit, Some(Emit::New | Emit::Gone))
+        && let Some(token) = tokens.iter().find(|token| token.is("ISTREAM") || token.is("DSTREAM"))
+    {
+        return Err(Diagnostic::error(&token.span(), "a pattern query reports each match once")
+            .help("ISTREAM and DSTREAM are for window queries; remove it"));
     }
-    iri(cursor, sparql)
+    Ok(())
 }
 
 fn digest(tokens: &[Token<'_>]) -> u64 {
@@ -113,13 +94,6 @@ fn digest(tokens: &[Token<'_>]) -> u64 {
         hasher.update(b" ");
     }
     hasher.digest()
-}
-
-fn iri(cursor: &mut Cursor<'_>, sparql: &Sparql<'_>) -> Result<Spanned<Term>> {
-    let token = cursor
-        .eat_kind(Kind::Prefixed)
-        .map_or_else(|| cursor.expect_kind(Kind::Iri, "an IRI or a prefixed name"), Ok)?;
-    Ok(Spanned { value: Term::iri(&sparql.resolve(token)?).pin(), span: token.span() })
 }
 
 fn variable(cursor: &mut Cursor<'_>) -> Result<Spanned<Variable>> {

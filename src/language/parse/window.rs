@@ -2,7 +2,7 @@
 
 use super::clauses::{once, partition};
 use super::extent::bracketed;
-use super::{head, loose_name};
+use super::head;
 use crate::language::cursor::Cursor;
 use crate::language::sparql::{Selection, Sparql};
 use crate::language::syntax::{Emit, Extent, Head, Spanned, Window, Windowed};
@@ -28,35 +28,7 @@ pub(super) fn windowed(
     mut emit: Option<Emit>,
     period: Option<Spanned<Duration>>,
 ) -> Result<(Spanned<Head>, Windowed)> {
-    let first = cursor.peek();
-    let (head, selection) = if cursor.eat("SELECT") {
-        emit = cursor.eat_any(&EMITS).or(emit);
-        (
-            Head::SelectAll,
-            Selection::Written(
-                cursor.take_until(|token| token.is("FROM") || token.is("WHERE") || token.is("{")),
-            ),
-        )
-    } else if cursor.eat("ASK") {
-        (Head::SelectAll, Selection::Ask)
-    } else if cursor.eat("CONSTRUCT") {
-        emit = cursor.eat_any(&EMITS).or(emit);
-        let head = Head::Construct(sparql.template(cursor.group("{")?)?);
-        (head, Selection::Template(Vec::new()))
-    } else {
-        (head::head(cursor, sparql)?.value, Selection::Template(Vec::new()))
-    };
-    let selection = match selection {
-        Selection::Template(_) => Selection::Template(
-            head.templates()
-                .into_iter()
-                .flat_map(|template| template.spots.variables.clone())
-                .collect(),
-        ),
-        written => written,
-    };
-    let head = Spanned { value: head, span: cursor.since(first) };
-
+    let (head, selection) = window_head(cursor, sparql, &mut emit)?;
     let (mut windows, mut keyed, mut reports_empty) = (Vec::<Window>::new(), None, false);
     while !cursor.eat("WHERE") && !cursor.peek().is("{") {
         let keyword = cursor.peek();
@@ -92,16 +64,36 @@ pub(super) fn windowed(
         keyed.iter().flat_map(|partition| &partition.keys).map(|key| key.value.clone()).collect();
     let inside = cursor.group("{")?;
     let body = sparql.select(selection, &keys, inside, cursor.take_until(|_| false))?;
-    Ok((
-        head,
-        Windowed {
-            windows,
-            emit: emit.unwrap_or(Emit::All),
-            partition: keyed,
-            reports_empty,
-            body,
-        },
-    ))
+    let emit = emit.unwrap_or(Emit::All);
+    Ok((head, Windowed { windows, emit, partition: keyed, reports_empty, body }))
+}
+
+/// The head, and what the body must select for it. An `ISTREAM` or the like in it sets `emit`.
+fn window_head<'a>(
+    cursor: &mut Cursor<'a>,
+    sparql: &Sparql<'_>,
+    emit: &mut Option<Emit>,
+) -> Result<(Spanned<Head>, Selection<'a>)> {
+    let with_variables = |head: Head| {
+        let templates = head.templates().into_iter();
+        let variables = templates.flat_map(|template| template.spots.variables.clone()).collect();
+        (head, Selection::Template(variables))
+    };
+    let first = cursor.peek();
+    let (value, selection) = if cursor.eat("SELECT") {
+        *emit = cursor.eat_any(&EMITS).or(*emit);
+        let columns =
+            cursor.take_until(|token| token.is("FROM") || token.is("WHERE") || token.is("{"));
+        (Head::SelectAll, Selection::Written(columns))
+    } else if cursor.eat("ASK") {
+        (Head::SelectAll, Selection::Ask)
+    } else if cursor.eat("CONSTRUCT") {
+        *emit = cursor.eat_any(&EMITS).or(*emit);
+        with_variables(Head::Construct(sparql.template(cursor.group("{")?)?))
+    } else {
+        with_variables(head::head(cursor, sparql)?.value)
+    };
+    Ok((Spanned { value, span: cursor.since(first) }, selection))
 }
 
 /// C-SPARQL's `COMPUTED EVERY` keeps those closes that fall on a multiple of the period.
@@ -129,16 +121,16 @@ fn window(
     let is_named = cursor.eat("NAMED");
     let mut written_first = None;
     let (name, stream) = if cursor.eat("WINDOW") {
-        let name = loose_name(cursor, sparql)?;
+        let name = sparql.loose_name(cursor)?;
         written_first = cursor.peek().is("[").then(|| bracketed(cursor)).transpose()?;
         cursor.expect("ON")?;
         cursor.eat("STREAM");
-        (Some(name), loose_name(cursor, sparql)?)
+        (Some(name), sparql.loose_name(cursor)?)
     } else if cursor.eat("STREAM") {
-        let stream = loose_name(cursor, sparql)?;
+        let stream = sparql.loose_name(cursor)?;
         (is_named.then(|| stream.clone()), stream)
     } else {
-        let graph = loose_name(cursor, sparql)?;
+        let graph = sparql.loose_name(cursor)?;
         if cursor.peek().is("[") {
             return Err(Diagnostic::error(&graph.span, "only a stream can have a window").help(
                 "write `FROM STREAM <stream> [...]`, or `FROM NAMED WINDOW :w ON <stream> [...]`",

@@ -11,6 +11,7 @@ use crate::language::{Diagnostic, Reference, Relation, Result, Span, closest};
 use crate::model::{Term, vocab};
 use crate::plan::Aggregate;
 
+/// The keywords and functions of SPARQL.
 const WORDS: &str = "a true false SELECT DISTINCT REDUCED AS WHERE GROUP BY HAVING ORDER ASC DESC \
     LIMIT OFFSET VALUES UNDEF OPTIONAL GRAPH SERVICE SILENT BIND MINUS UNION FILTER IN NOT EXISTS \
     SEPARATOR COUNT SUM MIN MAX AVG SAMPLE GROUP_CONCAT STR LANG LANGMATCHES DATATYPE BOUND IRI \
@@ -22,6 +23,7 @@ const WORDS: &str = "a true false SELECT DISTINCT REDUCED AS WHERE GROUP BY HAVI
 
 const QUERY_WORDS: &str = "ASK CONSTRUCT DESCRIBE FROM NAMED";
 
+/// Fyke's own, as suggestions for a mistyped word.
 const OWN_WORDS: &str = "PREV START END EVENT FIRST LAST MEDIAN STDDEV VARIANCE RETURN DEFINE";
 
 pub(super) struct Lowered {
@@ -98,33 +100,19 @@ impl Lowered {
 
     fn word(&mut self, token: Token<'_>, cursor: &mut Cursor<'_>) -> Result<String> {
         let word = token.text.to_ascii_uppercase();
-        if Reference::call(&word, "").is_some() {
+        if let Some(make) = Reference::function(&word) {
             let mut inside = cursor.group("(")?;
             let argument = match word.as_str() {
                 "PREV" => &inside.expect_kind(Kind::Variable, "a variable")?.text[1..],
                 _ => inside.expect_kind(Kind::Word, "the name of a step")?.text,
             };
             inside.finish("`)`")?;
-            let variable =
-                Reference::call(&word, argument).unwrap_or(Reference::Plain(argument)).variable();
+            let variable = make(argument).variable();
             self.mention(variable.clone(), cursor.since(token));
             return Ok(format!("{variable} "));
         }
-        if let Some((relation, inverse)) = Relation::named(&word) {
-            let mut inside = cursor.group("(")?;
-            let a = inside.expect_kind(Kind::Word, "the name of a step")?;
-            inside.expect(",")?;
-            let b = inside.expect_kind(Kind::Word, "the name of a step")?;
-            inside.finish("`)`")?;
-            for step in [a, b] {
-                self.mention(Reference::Start(step.text).variable(), step.span());
-                self.mention(Reference::End(step.text).variable(), step.span());
-            }
-            let (a, b) = if inverse { (b.text, a.text) } else { (a.text, b.text) };
-            self.spots
-                .relations
-                .push(Spanned { value: (relation, a.into(), b.into()), span: cursor.since(token) });
-            return Ok(relation.condition(a, b));
+        if let Some((relation, is_inverse)) = Relation::named(&word) {
+            return self.relation(token, relation, is_inverse, cursor);
         }
         if let Some(aggregate) = Aggregate::EXTRA.iter().find(|name| token.is(name)) {
             return Ok(format!(" <{}{aggregate}>", vocab::fyke::NAMESPACE));
@@ -134,6 +122,29 @@ impl Lowered {
         } else {
             Err(unknown(token))
         }
+    }
+
+    /// The condition that `BEFORE(A, B)` or its like stands for.
+    fn relation(
+        &mut self,
+        name: Token<'_>,
+        relation: Relation,
+        is_inverse: bool,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<String> {
+        let mut inside = cursor.group("(")?;
+        let a = inside.expect_kind(Kind::Word, "the name of a step")?;
+        inside.expect(",")?;
+        let b = inside.expect_kind(Kind::Word, "the name of a step")?;
+        inside.finish("`)`")?;
+        for step in [a, b] {
+            self.mention(Reference::Start(step.text).variable(), step.span());
+            self.mention(Reference::End(step.text).variable(), step.span());
+        }
+        let (a, b) = if is_inverse { (b.text, a.text) } else { (a.text, b.text) };
+        let value = (relation, a.into(), b.into());
+        self.spots.relations.push(Spanned { value, span: cursor.since(name) });
+        Ok(relation.condition(a, b))
     }
 
     pub(super) fn mention(&mut self, variable: Variable, span: Span) {

@@ -2,6 +2,7 @@
 
 mod blame;
 mod lower;
+mod names;
 mod select;
 mod window;
 
@@ -12,6 +13,7 @@ use spargebra::algebra::{AggregateExpression, Expression, GraphPattern};
 use spargebra::term::TriplePattern;
 
 use self::lower::Lowered;
+pub use self::names::plain_name;
 pub use self::select::{Selection, parse_sparql};
 use super::cursor::Cursor;
 use super::lexer::{Kind, Token, span_of};
@@ -23,8 +25,8 @@ use crate::plan::Functions;
 /// Prefixes that are often used and forgotten.
 const WELL_KNOWN: [(&str, &str); 6] = [
     ("rdf", vocab::rdf::NAMESPACE),
-    ("rdfs", "http://www.w3.org/2000/01/rdf-schema#"),
-    ("owl", "http://www.w3.org/2002/07/owl#"),
+    ("rdfs", vocab::rdfs::NAMESPACE),
+    ("owl", vocab::owl::NAMESPACE),
     ("xsd", "http://www.w3.org/2001/XMLSchema#"),
     ("prov", vocab::prov::NAMESPACE),
     ("sosa", "http://www.w3.org/ns/sosa/"),

@@ -1,5 +1,7 @@
 //! Whole SPARQL queries: the body of a window query, and a query over the archive.
 
+use std::collections::BTreeSet;
+
 use oxrdf::Variable;
 use spargebra::Query;
 use spargebra::algebra::GraphPattern;
@@ -39,14 +41,9 @@ impl Sparql<'_> {
                 after = " }";
             }
             Selection::Template(variables) => {
-                let distinct: std::collections::BTreeSet<_> =
-                    variables.iter().map(|variable| &variable.value).collect();
-                for variable in distinct {
-                    match Reference::of(variable) {
-                        Reference::Plain(_) => lowered.write(&format!("{variable} ")),
-                        _ => return Err(in_template(&variables, variable)),
-                    }
-                }
+                refuse_expressions(&variables)?;
+                let distinct: BTreeSet<_> = variables.iter().map(|spot| &spot.value).collect();
+                distinct.iter().for_each(|variable| lowered.write(&format!("{variable} ")));
                 lowered.write("(true AS ?_·)");
                 lowered.spots.variables = variables;
             }
@@ -67,11 +64,15 @@ impl Sparql<'_> {
     }
 }
 
-fn in_template(spots: &[Spanned<Variable>], variable: &Variable) -> Diagnostic {
-    let span =
-        spots.iter().find(|spot| spot.value == *variable).map_or(0..0, |spot| spot.span.clone());
-    Diagnostic::error(&span, "a template takes variables, not expressions")
-        .help("name the value in WHERE, like `BIND(END(:w) AS ?end)`")
+/// The first variable that stands for `START(A)` or its like.
+fn first_reference(variables: &[Spanned<Variable>]) -> Option<&Spanned<Variable>> {
+    variables.iter().find(|spot| !matches!(Reference::of(&spot.value), Reference::Plain(_)))
+}
+
+fn refuse_expressions(template: &[Spanned<Variable>]) -> Result<()> {
+    let Some(spot) = first_reference(template) else { return Ok(()) };
+    Err(Diagnostic::error(&spot.span, "a template takes variables, not expressions")
+        .help("name the value in WHERE, like `BIND(END(:w) AS ?end)`"))
 }
 
 /// Parses plain SPARQL, with Fyke's durations and extra aggregates, and its pointed messages.
@@ -81,23 +82,12 @@ pub fn parse_sparql(text: &QueryText, functions: &Functions) -> Result<(Query, P
         let tokens = lex(text.text())?;
         let (mut cursor, mut sparql) = (Cursor::new(&tokens), Sparql::new(functions));
         sparql.declarations(&mut cursor)?;
-        let mut lowered = Lowered::new(
-            &sparql
-                .prologue
-                .base
-                .as_ref()
-                .map(|base| format!("BASE <{base}> "))
-                .unwrap_or_default(),
-        );
+        let base = sparql.prologue.base.as_ref().map(|base| format!("BASE <{base}> "));
+        let mut lowered = Lowered::new(&base.unwrap_or_default());
         lowered.is_whole_query = true;
         lowered.lower(cursor, &sparql)?;
         let query = sparql.parse(lowered, "", cursor, Some)?;
-        match query
-            .spots
-            .variables
-            .iter()
-            .find(|spot| !matches!(Reference::of(&spot.value), Reference::Plain(_)))
-        {
+        match first_reference(&query.spots.variables) {
             Some(spot) => {
                 Err(Diagnostic::error(&spot.span, "this has a meaning only in a stream query")
                     .help("an event's times are `?event fyke:start ?t0 ; fyke:end ?t1`"))

@@ -5,7 +5,6 @@ use oxrdf::Variable;
 use super::{Lowered, Sparql};
 use crate::language::cursor::Cursor;
 use crate::language::lexer::{Kind, Token};
-use crate::language::parse::loose_name;
 use crate::language::syntax::Spanned;
 use crate::language::{Diagnostic, Printer, Reference, Result, closest};
 use crate::model::{Term, vocab};
@@ -27,7 +26,7 @@ impl Lowered {
             return Ok("GRAPH".into());
         }
         if keyword.is("WINDOW") || keyword.is("GRAPH") {
-            let name = loose_name(cursor, sparql)?;
+            let name = sparql.loose_name(cursor)?;
             if keyword.is("WINDOW") {
                 find(&name, sparql)?;
             }
@@ -37,7 +36,7 @@ impl Lowered {
         // The one window of a C-SPARQL query has no name.
         let index = match inside.is_done() && windows(sparql).len() == 1 {
             true => "0".into(),
-            false => find(&loose_name(&mut inside, sparql)?, sparql)?.to_string(),
+            false => find(&sparql.loose_name(&mut inside)?, sparql)?.to_string(),
         };
         inside.finish("`)`")?;
         let bound =
