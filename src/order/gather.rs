@@ -1,12 +1,12 @@
 //! Reads documents whose statements may be in any order, by sorting them by what they are about.
 
-use std::io;
 use std::sync::Arc;
+use std::{io, mem};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::harvest::{Harvest, Parsed, Policy};
-use super::sorted::{Encoded, Pile};
+use super::pile::{Encoded, Pile};
 use super::sorter::{Records, Sorter};
 use super::{FeedError, ahead};
 use crate::model::{Event, Term};
@@ -22,12 +22,11 @@ pub(super) fn gather(source: &Source) -> Result<Pile, FeedError> {
     // Of an event stream's pages, often only the first says where the time is.
     let mut timestamp_path = None;
     let (mut by_name, mut position, mut is_ldes) = (Sorter::new(source.peers), 0, false);
-    for keyed in ahead::map(source.chunks(), source.peers, move |chunk| {
-        chunk.map(|chunk| Yield::new(&chunk, &policy))
-    }) {
-        let keyed = match keyed? {
-            Yield::Keyed(keyed) => keyed,
-            Yield::Framed(harvest) => {
+    let parse = move |chunk: Result<Chunk, _>| chunk.map(|chunk| Contents::new(&chunk, &policy));
+    for contents in ahead::map(source.chunks(), source.peers, parse) {
+        let keyed = match contents? {
+            Contents::Keyed(keyed) => keyed,
+            Contents::Framed(harvest) => {
                 pile.harvest(harvest?)?;
                 continue;
             }
@@ -39,33 +38,23 @@ pub(super) fn gather(source: &Source) -> Result<Pile, FeedError> {
         }
         pile.set_aside(keyed.set_aside, keyed.document.ordinal)?;
         if keyed.is_last {
-            let pieces = std::mem::replace(&mut by_name, Sorter::new(source.peers));
+            let pieces = mem::replace(&mut by_name, Sorter::new(source.peers));
             let document = keyed.document.dated_by(timestamp_path.as_ref());
-            let gatherer = Gatherer {
-                resources: Resources::new(document.clone()),
-                postponed: Sorter::new(source.peers),
-                postpones_all: std::mem::take(&mut is_ldes),
-                outlet: PileOutlet {
-                    pile: &mut pile,
-                    document,
-                    position: 0,
-                    has_graphs: false,
-                    error: None,
-                },
-            };
+            let gatherer = Gatherer::new(document, mem::take(&mut is_ldes), &mut pile, source);
             timestamp_path = gatherer.run(pieces, source)?.or(timestamp_path);
         }
     }
     Ok(pile)
 }
 
-enum Yield {
+/// What a chunk holds.
+enum Contents {
     Keyed(Keyed),
     /// Records that stand alone have nothing to be joined with.
     Framed(Result<Harvest<Encoded>, FeedError>),
 }
 
-impl Yield {
+impl Contents {
     fn new(chunk: &Chunk, policy: &Arc<Policy<Encoded>>) -> Self {
         if chunk.document.is_framed {
             Self::Framed(Parsed::new(chunk, policy).into_harvest())
@@ -128,10 +117,25 @@ struct Gatherer<'a> {
     outlet: PileOutlet<'a>,
 }
 
+/// The first part of the keys in [`Gatherer::postponed`].
 const DESCRIPTION: i64 = 0;
 const GRAPH: i64 = 1;
 
-impl Gatherer<'_> {
+impl<'a> Gatherer<'a> {
+    fn new(
+        document: Arc<Document>,
+        postpones_all: bool,
+        pile: &'a mut Pile,
+        source: &Source,
+    ) -> Self {
+        Self {
+            resources: Resources::new(document.clone()),
+            postponed: Sorter::new(source.peers),
+            postpones_all,
+            outlet: PileOutlet { pile, document, position: 0, has_graphs: false, error: None },
+        }
+    }
+
     /// Returns the path to the time, if the document states one.
     fn run(mut self, pieces: Sorter, source: &Source) -> Result<Option<TimePath>, FeedError> {
         let mut pieces = pieces.finish()?;
@@ -146,7 +150,7 @@ impl Gatherer<'_> {
         drop(pieces);
 
         let mut postponed =
-            std::mem::replace(&mut self.postponed, Sorter::new(source.peers)).finish()?;
+            mem::replace(&mut self.postponed, Sorter::new(source.peers)).finish()?;
         let mut path = None;
         while let Some(((kind, _, position), group)) =
             postponed.next(|key, bytes| (key, Vec::<Piece>::decode(bytes)))?
@@ -174,15 +178,15 @@ impl Gatherer<'_> {
                 .extract_if(.., |(_, piece)| topic(piece) == name.as_ref())
                 .map(|(_, piece)| piece)
                 .collect();
-            let refers = |piece: &Piece| matches!(piece, Piece::Note(note) if leads_on(&self.resources.document, &note.triple));
+            let document = &self.resources.document;
+            let refers =
+                |piece: &Piece| matches!(piece, Piece::Note(it) if leads_on(document, &it.triple));
             let is_graph = group.iter().any(|piece| matches!(piece, Piece::Block(_)));
             if is_graph && !self.postpones_all && !group.iter().any(refers) {
                 self.assemble(position, group)?;
             } else {
-                self.postponed
-                    .push((if is_graph { GRAPH } else { DESCRIPTION }, 0, position), |bytes| {
-                        group.encode(bytes)
-                    })?;
+                let kind = if is_graph { GRAPH } else { DESCRIPTION };
+                self.postponed.push((kind, 0, position), |bytes| group.encode(bytes))?;
             }
         }
         Ok(())

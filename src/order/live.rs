@@ -1,7 +1,5 @@
 //! The lane of a pipe, which can be read only once and may never end.
 
-use std::collections::VecDeque;
-use std::mem;
 use std::sync::Arc;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{self, Instant};
@@ -11,18 +9,16 @@ use rayon::prelude::*;
 use super::ahead::Arrivals;
 use super::checked::Order;
 use super::harvest::{Harvest, Parsed, Policy, Scatter, Seams};
+use super::stragglers::Buffer;
 use super::{Batch, FeedError, Lane, Prepare};
-use crate::model::{Duration, Event, Time};
+use crate::model::{Duration, Event};
+use crate::read::ReadError;
 use crate::read::source::Source;
-use crate::read::{ReadError, SetAside};
 
 /// A shorter pause may be only the writer's time slice.
 const SHORTEST_PAUSE: time::Duration = time::Duration::from_millis(200);
 /// A batch is given out when it has so many events, even if more are ready.
 const BATCH_EVENTS: usize = 4096;
-
-/// Past so many, the earliest events wait no longer, which bounds the memory of a burst.
-const MOST_HELD: usize = 1 << 18;
 
 /// Without a `max_delay`, the pipe must be in order.
 pub(super) fn lane<T: Send + 'static>(
@@ -96,13 +92,13 @@ impl Live {
 
     fn batch(&mut self) -> Result<Batch<Event>, FeedError> {
         let delay =
-            time::Duration::from_micros(self.buffer.delay.0.unsigned_abs()).max(SHORTEST_PAUSE);
+            time::Duration::from_micros(self.buffer.delay().0.unsigned_abs()).max(SHORTEST_PAUSE);
         let patience =
             self.last_arrival.map_or(time::Duration::MAX, |at| delay.saturating_sub(at.elapsed()));
         let has_paused = !self.receive(patience)?;
-        let held = self.buffer.held.len();
-        while self.buffer.held.len() < held + BATCH_EVENTS
-            && self.buffer.set_aside.rejects.len() < BATCH_EVENTS
+        let held = self.buffer.events();
+        while self.buffer.events() < held + BATCH_EVENTS
+            && self.buffer.rejects() < BATCH_EVENTS
             && self.receive(time::Duration::ZERO)?
         {}
         if has_paused {
@@ -118,75 +114,5 @@ impl Iterator for Live {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.arrivals.is_some().then(|| self.batch())
-    }
-}
-
-/// Holds each event until one that is later by the delay has come, or the pipe has been silent
-/// for that long.
-struct Buffer {
-    delay: Duration,
-    /// In stream order, between batches.
-    held: VecDeque<Event>,
-    /// Where `held` may have fallen out of order.
-    earliest_straggler: Option<Time>,
-    latest: Time,
-    /// An event that ends earlier is late.
-    watermark: Time,
-    set_aside: SetAside,
-}
-
-impl Buffer {
-    fn new(delay: Duration) -> Self {
-        Self {
-            delay,
-            held: VecDeque::new(),
-            earliest_straggler: None,
-            latest: Time::MIN,
-            watermark: Time::MIN,
-            set_aside: SetAside::default(),
-        }
-    }
-
-    fn admit(&mut self, harvest: Harvest<Event>) {
-        self.set_aside.extend(harvest.batch.set_aside);
-        for (event, stamp) in harvest.batch.events.into_iter().zip(harvest.stamps) {
-            let end = event.interval.end;
-            if end < self.watermark {
-                let reason = format!(
-                    "the event {} is late: it ends at {end}, and the stream has moved on to {}; \
-                     raise --max-delay, or read from a file",
-                    event.name, self.watermark
-                );
-                self.set_aside
-                    .rejects
-                    .push(harvest.document.reject_event(stamp.line, reason, &event));
-                continue;
-            }
-            if end < self.latest {
-                self.earliest_straggler =
-                    Some(self.earliest_straggler.map_or(end, |other| other.min(end)));
-            }
-            self.latest = self.latest.max(end);
-            self.watermark = self.watermark.max(end - self.delay);
-            self.held.push_back(event);
-        }
-    }
-
-    fn release(&mut self, everything: bool) -> Batch<Event> {
-        if let Some(earliest) = self.earliest_straggler.take() {
-            let held = self.held.make_contiguous();
-            let in_place = held.partition_point(|event| event.interval.end < earliest);
-            held[in_place..].sort_by_key(|event| event.interval.end);
-        }
-        if everything {
-            self.watermark = self.latest;
-        } else if let Some(excess) = self.held.len().checked_sub(MOST_HELD) {
-            self.watermark = self.watermark.max(self.held[excess].interval.end);
-        }
-        let count = self.held.partition_point(|event| event.interval.end <= self.watermark);
-        Batch {
-            events: self.held.drain(..count).collect(),
-            set_aside: mem::take(&mut self.set_aside),
-        }
     }
 }

@@ -5,6 +5,8 @@
 //! - `checked` passes on a file's events as they come, and stops at the first that is out of order;
 //! - `sorted` puts them through an external sort, after `gather` has joined any scattered graphs;
 //! - `live` holds a pipe's events back for a while, so that stragglers can take their place.
+//!
+//! All three get their events from `harvest`, which parses chunks in parallel and mends the seams.
 
 mod ahead;
 mod checked;
@@ -12,10 +14,12 @@ mod gather;
 mod harvest;
 mod live;
 mod merge;
+mod pile;
 #[cfg(feature = "cluster")]
 mod shared;
 mod sorted;
 mod sorter;
+mod stragglers;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -244,6 +248,15 @@ impl<T> Feed<T> {
     pub fn progress(&self) -> Progress {
         self.progress.clone()
     }
+
+    fn into_batch(mut self) -> Result<Batch<T>, FeedError> {
+        self.try_fold(Batch::default(), |mut all, batch| {
+            let batch = batch?;
+            all.events.extend(batch.events);
+            all.set_aside.extend(batch.set_aside);
+            Ok(all)
+        })
+    }
 }
 
 impl<T> Iterator for Feed<T> {
@@ -286,16 +299,5 @@ pub fn read_all(input: Input, options: &Options) -> Result<Batch<Event>, FeedErr
     match read(Pass::Hopeful) {
         Err(FeedError::Restart) => read(Pass::Sorting),
         outcome => outcome,
-    }
-}
-
-impl<T> Feed<T> {
-    fn into_batch(mut self) -> Result<Batch<T>, FeedError> {
-        self.try_fold(Batch::default(), |mut all, batch| {
-            let batch = batch?;
-            all.events.extend(batch.events);
-            all.set_aside.extend(batch.set_aside);
-            Ok(all)
-        })
     }
 }

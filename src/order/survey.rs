@@ -15,6 +15,7 @@ use crate::read::{Document, Format, Input, Options, SetAside};
 
 /// Further classes and properties, and further rejects, are not listed.
 const MOST_LISTED: usize = 1000;
+const MOST_TIME_PLACES: usize = 8;
 const SAMPLES: usize = 3;
 
 /// A summary of an input's events.
@@ -76,43 +77,49 @@ impl Survey {
     /// Reads all of `input`. A table with no mapping is read by one that is written for it.
     pub fn of(input: &Input, options: &Options) -> Result<Self, FeedError> {
         let source = Source { writes_starter: true, ..Source::new(input, options)? };
-        let mut tally = Tally::default();
+        let (mut documents, mut tally) = (Documents::default(), Tally::default());
         let scatter = if source.is_pipe() { Scatter::Settle } else { Scatter::Restart };
-        let mut manner = Self::default();
         let policy = Policy { prepare: Box::new(|event| event), scatter };
         let outcome = harvest::all(&source, policy).try_for_each(|harvest| {
             let harvest = harvest?;
-            manner.note(&harvest.document);
+            documents.add(&harvest.document);
             tally.add(&harvest.batch.events, harvest.batch.set_aside);
             Ok(())
         });
-        let is_scattered = matches!(outcome, Err(FeedError::Restart));
-        if is_scattered {
-            tally = Tally::default();
-            for batch in sorted::lane(source.clone(), Arc::new(|event| event)) {
-                let batch = batch?;
-                tally.add(&batch.events, batch.set_aside);
-            }
-        } else {
-            outcome?;
+        let survey = match outcome {
+            Ok(()) => tally.finish(),
+            Err(FeedError::Restart) => Self::of_scattered(&source)?,
+            Err(error) => return Err(error),
+        };
+        let first = if source.is_pipe() { None } else { source.chunks().next().transpose()? };
+        if let Some(chunk) = &first {
+            documents.add(&chunk.document);
         }
-        if let Some(chunk) = (!source.is_pipe()).then(|| source.chunks().next()).flatten() {
-            let chunk = chunk?;
-            manner.note(&chunk.document);
-            manner.time_places = time_places(&chunk);
-        }
-        Ok(Self {
-            formats: manner.formats,
-            starter: manner.starter,
-            time_places: manner.time_places,
-            disorder: (!is_scattered).then_some(tally.disorder),
-            classes: tally.classes.into_iter().collect(),
-            properties: tally.properties.into_iter().collect(),
-            ..tally.survey
-        })
+        let Documents { formats, starter } = documents;
+        let time_places = first.as_ref().map(time_places).unwrap_or_default();
+        Ok(Self { formats, starter, time_places, ..survey })
     }
 
-    fn note(&mut self, document: &Document) {
+    /// Sorting hides how far the events were from being in order.
+    fn of_scattered(source: &Source) -> Result<Self, FeedError> {
+        let mut tally = Tally::default();
+        for batch in sorted::lane(source.clone(), Arc::new(|event| event)) {
+            let batch = batch?;
+            tally.add(&batch.events, batch.set_aside);
+        }
+        Ok(Self { disorder: None, ..tally.finish() })
+    }
+}
+
+/// What is known of the documents, apart from their events.
+#[derive(Default)]
+struct Documents {
+    formats: Vec<Format>,
+    starter: Option<String>,
+}
+
+impl Documents {
+    fn add(&mut self, document: &Document) {
         if !self.formats.contains(&document.format) {
             self.formats.push(document.format);
         }
@@ -137,7 +144,7 @@ fn time_places(chunk: &Chunk) -> Vec<TimePlace> {
             let property =
                 if ldes::is_timestamp_path(triple) { &triple.object } else { &triple.predicate };
             let place = TimePlace { property: property.clone(), is_outside };
-            if is_stated && places.len() < 8 && !places.contains(&place) {
+            if is_stated && places.len() < MOST_TIME_PLACES && !places.contains(&place) {
                 places.push(place);
             }
         }
@@ -155,6 +162,15 @@ struct Tally {
 }
 
 impl Tally {
+    fn finish(self) -> Survey {
+        Survey {
+            disorder: Some(self.disorder),
+            classes: self.classes.into_iter().collect(),
+            properties: self.properties.into_iter().collect(),
+            ..self.survey
+        }
+    }
+
     fn add(&mut self, events: &[Event], set_aside: SetAside) {
         self.survey.rejected += set_aside.rejects.len() as u64;
         self.survey.set_aside.extend(set_aside);
@@ -173,9 +189,9 @@ impl Tally {
             self.survey.triples += event.asserted().len() as u64;
             for triple in event.asserted() {
                 if triple.predicate == *vocab::rdf::TYPE {
-                    listed(&mut self.classes, &triple.object)
-                        .into_iter()
-                        .for_each(|count| *count += 1);
+                    if let Some(count) = listed(&mut self.classes, &triple.object) {
+                        *count += 1;
+                    }
                 } else if let Some(usage) = listed(&mut self.properties, &triple.predicate) {
                     usage.count += 1;
                     if usage.samples.len() < SAMPLES && !usage.samples.contains(&triple.object) {
@@ -187,6 +203,7 @@ impl Tally {
     }
 }
 
+/// The entry of `key`, unless it is new and the list is full.
 fn listed<'a, V: Default>(map: &'a mut HashMap<Term, V>, key: &Term) -> Option<&'a mut V> {
     if map.len() < MOST_LISTED {
         Some(map.entry(key.clone()).or_default())

@@ -7,7 +7,7 @@ use crate::model::{Event, mix};
 use crate::order::checked::Order;
 use crate::order::harvest::handover::{self, Reaped};
 use crate::order::harvest::{Policy, Scatter, Stamp};
-use crate::order::sorted::Encoded;
+use crate::order::pile::Encoded;
 use crate::order::sorter::{Records, Sorter};
 use crate::order::{Batch, FeedError, Lane, Prepare, Timed, ahead};
 use crate::read::codec::{Stored, damaged};
