@@ -15,15 +15,17 @@ pub mod limits;
 pub(crate) mod piece;
 mod rejects;
 pub(crate) mod resources;
+mod set_aside;
 pub(crate) mod source;
 mod syntax;
 mod table;
 
 pub use self::dating::{DateOrder, TimePath, TimePathError, Zone, ZoneError};
 pub(crate) use self::document::Document;
-pub use self::error::{ReadError, Reject, SetAside, Unused};
+pub use self::error::ReadError;
 pub use self::format::{Format, UnknownFormat};
 pub use self::rejects::RejectWriter;
+pub use self::set_aside::{Reject, SetAside, Unused};
 pub use self::source::{Input, Progress};
 pub use self::syntax::Contexts;
 #[cfg(feature = "server")]

@@ -9,8 +9,10 @@ mod input;
 mod kafka;
 #[cfg(feature = "cluster")]
 mod ranges;
+mod sniff;
 #[cfg(feature = "cluster")]
 mod stripes;
+mod unread;
 
 use std::io::Read;
 use std::sync::Arc;

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::cutter::{Cutter, SPARE};
+use super::cutter::Cutter;
 use super::input::Place;
+use super::unread::SPARE;
 use super::{Chunk, Ending, Origin, stripes};
 use crate::read::limits::{Limit, RECORD_BYTES};
 use crate::read::syntax::Layout;

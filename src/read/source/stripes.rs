@@ -5,6 +5,7 @@
 //! stripe are small, because the reader of the stripe before looks into them for the end of its
 //! last event.
 
+use std::io::Read;
 use std::iter;
 use std::sync::Arc;
 
@@ -119,7 +120,6 @@ impl Source {
 }
 
 fn start_of(origin: &Origin) -> Result<Vec<u8>, ReadError> {
-    use std::io::Read;
     let mut start = Vec::new();
     bytes::open(origin, &Progress::default())
         .and_then(|reader| reader.take(16 << 10).read_to_end(&mut start))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{messages, statements, whole_lines};
+use super::{messages, statements, whole_lines, words};
 use crate::read::Format;
 use crate::read::source::Ending;
 use crate::read::table::csv::whole_rows;
@@ -93,10 +93,6 @@ fn is_blank(text: &[u8]) -> bool {
     text.split(|&byte| byte == b'\n').all(|line| matches!(line.trim_ascii(), [] | [b'#', ..]))
 }
 
-fn words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
-
 fn lines(text: &[u8]) -> Vec<Statement<'_>> {
     let mut start = 0;
     let statement = |line| {
@@ -118,7 +114,6 @@ fn lines(text: &[u8]) -> Vec<Statement<'_>> {
 }
 
 fn statements(text: &[u8], is_all: bool) -> Vec<Statement<'_>> {
-    let next = |previous: &statements::Statement| statements::next(text, previous.span.end, is_all);
     let describe = |found: statements::Statement| {
         let own = &text[found.span.clone()];
         let role = match found.opening.map(|at| words(&own[..at]).next_back()) {
@@ -130,7 +125,7 @@ fn statements(text: &[u8], is_all: bool) -> Vec<Statement<'_>> {
         };
         Statement { span: found.span, role }
     };
-    std::iter::successors(statements::next(text, 0, is_all), next).map(describe).collect()
+    statements::all(text, is_all).map(describe).collect()
 }
 
 /// How many statements come before the last event, if any do.

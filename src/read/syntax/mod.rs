@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 pub use self::jsonld::Contexts;
 use self::terms::Terms;
-pub(super) use self::terms::{check_size, unlabelled};
+pub(super) use self::terms::{check_term_size, unlabelled};
 use super::piece::Piece;
 use super::source::{Chunk, Head};
 use super::table::{Table, csv};
@@ -111,23 +111,22 @@ impl Splitter {
 
     /// The length of the whole records at the start of `bytes`; everything, if that `is_all`.
     pub(super) fn split(&mut self, bytes: &[u8], is_all: bool) -> Option<(usize, Layout)> {
-        fn wrapped<L>(
-            cut: Option<(usize, L)>,
-            wrap: impl FnOnce(L) -> Layout,
-        ) -> Option<(usize, Layout)> {
-            cut.map(|(length, layout)| (length, wrap(layout)))
-        }
         match self {
             Self::Lines => Some((whole_lines(bytes, is_all)?, Layout::NQuads)),
             Self::MessageLines => Some((messages::whole_messages(bytes, is_all)?, Layout::NQuads)),
-            Self::TriG(splitter) => wrapped(splitter.split(bytes, is_all), Layout::TriG),
+            Self::TriG(splitter) => {
+                let (length, layout) = splitter.split(bytes, is_all)?;
+                Some((length, Layout::TriG(layout)))
+            }
             Self::Whole => is_all.then_some((bytes.len(), Layout::RdfXml)),
-            Self::JsonLd(splitter, contexts) => wrapped(splitter.split(bytes, is_all), |layout| {
-                Layout::JsonLd(layout, contexts.clone())
-            }),
-            Self::Records(splitter, table) => wrapped(splitter.split(bytes, is_all), |layout| {
-                Layout::Records(layout, table.clone())
-            }),
+            Self::JsonLd(splitter, contexts) => {
+                let (length, layout) = splitter.split(bytes, is_all)?;
+                Some((length, Layout::JsonLd(layout, contexts.clone())))
+            }
+            Self::Records(splitter, table) => {
+                let (length, layout) = splitter.split(bytes, is_all)?;
+                Some((length, Layout::Records(layout, table.clone())))
+            }
             Self::Rows(separator, table) => {
                 Some((csv::whole_rows(bytes, *separator, is_all)?, Layout::Rows(table.clone())))
             }
@@ -155,6 +154,7 @@ impl Chunk {
     }
 }
 
+/// The length of the whole lines at the start of `bytes`; everything, if that `is_all`.
 pub(super) fn whole_lines(bytes: &[u8], is_all: bool) -> Option<usize> {
     if is_all {
         return Some(bytes.len());
@@ -171,4 +171,8 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
         0 => bytecount::count(bytes, b'\r') as u64,
         count => count as u64,
     }
+}
+
+fn words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

@@ -7,7 +7,7 @@ use memchr::{memchr2, memmem};
 
 use super::quads::{Labels, graph_name};
 use super::terms::{Invalid, Terms};
-use super::{line, messages};
+use super::{line, messages, words};
 use crate::model::blocks::strip;
 use crate::model::{Term, Triple};
 use crate::read::limits::{Limit, NESTING, TERM_BYTES};
@@ -182,11 +182,7 @@ impl<'a, E: FnMut(Piece)> Reader<'a, E> {
     /// The graph that a broken line still names. Its event is not whole without the line.
     fn graph_of_broken(&mut self, line: &[u8]) -> Option<Term> {
         let line = line.trim_ascii_end();
-        let mut words = line
-            .strip_suffix(b".")
-            .unwrap_or(line)
-            .split(u8::is_ascii_whitespace)
-            .filter(|word| !word.is_empty());
+        let mut words = words(line.strip_suffix(b".").unwrap_or(line));
         let name = format!("{} ", str::from_utf8(words.next_back()?).ok()?);
         let (spelling, _) = line::resource(&name).filter(|_| words.nth(2).is_some())?;
         self.resource(spelling)

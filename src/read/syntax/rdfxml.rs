@@ -1,7 +1,7 @@
 //! RDF/XML, which cannot be cut, so that each document is one chunk.
 
 use hashbrown::HashMap;
-use memchr::memchr_iter;
+use memchr::memchr;
 use oxrdfxml::RdfXmlParser;
 
 use super::quads::Labels;
@@ -68,8 +68,8 @@ fn expanded_size(bytes: &[u8]) -> usize {
             .fold(text.len(), |sum, size| sum.saturating_add(*size))
     };
     for start in memchr::memmem::find_iter(bytes, b"!ENTITY") {
-        let declaration = &bytes[start..]
-            [..memchr_iter(b'<', &bytes[start..]).next().unwrap_or(bytes.len() - start)];
+        let rest = &bytes[start..];
+        let declaration = &rest[..memchr(b'<', rest).unwrap_or(rest.len())];
         let name = declaration["!ENTITY".len()..]
             .split(|byte| byte.is_ascii_whitespace() || *byte == b'%')
             .find(|word| !word.is_empty());

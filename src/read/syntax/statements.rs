@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use memchr::{memchr2, memchr3};
 
+use super::{messages, words};
 use crate::read::limits::{Limit, NESTING};
 
 /// A directive, triples up to their dot, or a graph up to its closing brace.
@@ -36,6 +37,12 @@ pub(super) enum Flaw {
     Nesting,
 }
 
+/// The statements of `text`. Unless it `is_all`, a last one that may go on is left out.
+pub(super) fn all(text: &[u8], is_all: bool) -> impl Iterator<Item = Statement> {
+    let first = next(text, 0, is_all);
+    std::iter::successors(first, move |previous| next(text, previous.span.end, is_all))
+}
+
 /// The statement at or after `from`. Unless the text `is_all`, one that may go on is `None`.
 pub(super) fn next(text: &[u8], from: usize, is_all: bool) -> Option<Statement> {
     let start = skip_blanks(text, from)?;
@@ -51,8 +58,7 @@ pub(super) fn next(text: &[u8], from: usize, is_all: bool) -> Option<Statement> 
         None => return None,
     };
     let is_directive = has_no_dot || text[start] == b'@';
-    let is_delimiter =
-        is_message || is_directive && super::messages::is_delimiter(&text[start..end]);
+    let is_delimiter = is_message || is_directive && messages::is_delimiter(&text[start..end]);
     Some(Statement { span: start..end, is_directive, is_delimiter, opening: scan.opening, flaw })
 }
 
@@ -193,11 +199,8 @@ impl Scan<'_> {
     /// brace's line, or with earlier lines that start with the same word: those of its time.
     fn end_of_unclosed_graph(&self, opening: usize, second: usize) -> usize {
         let lines = self.text[opening..second].rsplit(|&byte| byte == b'\n');
-        let first_word = |line: &'_ [u8]| {
-            line.split(u8::is_ascii_whitespace).find(|word| !word.is_empty()).map(<[u8]>::to_vec)
-        };
-        let name = lines.clone().next().and_then(first_word);
-        let next_event = lines.take_while(|line| first_word(line) == name);
+        let name = lines.clone().next().and_then(|line| words(line).next());
+        let next_event = lines.take_while(|line| words(line).next() == name);
         match second.checked_sub(next_event.map(|line| line.len() + 1).sum()) {
             Some(end) if end > opening => end,
             _ => second,

@@ -176,17 +176,19 @@ impl Terms {
             TermRef::NamedNode(node) => {
                 self.iri(node.as_str()).ok_or_else(|| why_invalid(node.as_str()))
             }
-            TermRef::BlankNode(node) => check_size(node.as_str()).map(|()| labels.term(self, node)),
+            TermRef::BlankNode(node) => {
+                check_term_size(node.as_str()).map(|()| labels.term(self, node))
+            }
             TermRef::Triple(triple) => Ok(self.triple(triple.as_ref(), labels)?.into()),
             TermRef::Literal(literal) => match literal.language() {
                 None => {
-                    check_size(literal.value())?;
+                    check_term_size(literal.value())?;
                     let datatype = literal.datatype();
                     self.typed(literal.value(), datatype.as_str())
                         .ok_or_else(|| format!("{datatype} cannot be a literal's datatype"))
                 }
                 Some(language) => {
-                    check_size(literal.value())?;
+                    check_term_size(literal.value())?;
                     Literal::new_language_tagged_literal("", language)
                         .map_err(|error| format!("@{language} is not a language tag: {error}"))?;
                     Ok(literal.into())
@@ -215,7 +217,7 @@ pub(in crate::read) fn unlabelled(
 }
 
 #[inline]
-pub(in crate::read) fn check_size(text: &str) -> Result<(), Invalid> {
+pub(in crate::read) fn check_term_size(text: &str) -> Result<(), Invalid> {
     if text.len() > TERM_BYTES { Err(Limit::Term.to_string()) } else { Ok(()) }
 }
 

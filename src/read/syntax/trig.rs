@@ -30,9 +30,7 @@ impl Splitter {
     }
 
     pub(super) fn split(&mut self, text: &[u8], is_all: bool) -> Option<(usize, Layout)> {
-        let next = |previous: &Statement| statements::next(text, previous.span.end, is_all);
-        let mut statements: Vec<_> =
-            std::iter::successors(statements::next(text, 0, is_all), next).collect();
+        let mut statements: Vec<_> = statements::all(text, is_all).collect();
         if self.is_framed && !is_all {
             statements
                 .truncate(statements.iter().rposition(|statement| statement.is_delimiter)? + 1);

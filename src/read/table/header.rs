@@ -25,32 +25,20 @@ struct Row {
 }
 
 impl Header {
-    /// The best reading of `head`: the one in which the most names are `wanted`, then the one with
-    /// the most names above rows of the same width.
+    /// The reading of `head` that has most [`Merit`], given which simplified names are `wanted`.
     pub(super) fn find(head: &[u8], is_all: bool, wanted: impl Fn(&str) -> bool) -> Option<Self> {
         let tables = SEPARATORS.map(|separator| (separator, rows(head, separator, is_all)));
         let candidates = tables.iter().flat_map(|(separator, rows)| {
+            let top = 0..rows.len().min(MOST_TITLE_ROWS);
+            let holds_data = |&at: &usize| {
+                fits_below(rows, at) && rows[at].cells.len() > 2 && is_data(&rows[at])
+            };
             // Names never stand below data.
-            let data =
-                |at: usize| fits_below(rows, at) && rows[at].cells.len() > 2 && is_data(&rows[at]);
-            let end = (0..rows.len().min(MOST_TITLE_ROWS))
-                .find(|&at| data(at))
-                .map_or(MOST_TITLE_ROWS, |at| at + 1);
-            (0..rows.len().min(MOST_TITLE_ROWS))
-                .map(move |at| (*separator, &rows[..], at, at < end))
+            let lowest = top.clone().find(holds_data).unwrap_or(MOST_TITLE_ROWS);
+            let wanted = &wanted;
+            top.map(move |at| (Merit::of(rows, at, at <= lowest, wanted), *separator, rows, at))
         });
-        let (separator, rows, at, _) = candidates.min_by_key(|&(_, rows, at, is_above_data)| {
-            let names: HashSet<_> = rows[at]
-                .cells
-                .iter()
-                .map(|cell| simplify(cell))
-                .filter(|name| !name.is_empty())
-                .collect();
-            let matches = names.iter().filter(|name| wanted(name)).count();
-            let width =
-                if is_above_data && fits_below(rows, at) { rows[at].cells.len() } else { 0 };
-            Reverse((matches, width, !is_data(&rows[at]) && names.len() * 2 > width, Reverse(at)))
-        })?;
+        let (_, separator, rows, at) = candidates.min_by_key(|&(merit, ..)| Reverse(merit))?;
         let has_names =
             rows[at].cells.iter().any(|cell| wanted(&simplify(cell))) || !is_data(&rows[at]);
         let (span, names, first) = match has_names {
@@ -59,6 +47,31 @@ impl Header {
         };
         let rows = rows[first..].iter().map(|row| row.cells.clone()).collect();
         Some(Self { separator, span, sample: Sample { names, rows, is_sparse: false } })
+    }
+}
+
+/// How likely a row is to hold the names. An earlier field outweighs all later ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    wanted_names: usize,
+    /// Its number of cells, if it could head the rows below it.
+    width: usize,
+    looks_like_names: bool,
+    height: Reverse<usize>,
+}
+
+impl Merit {
+    fn of(rows: &[Row], at: usize, is_above_data: bool, wanted: impl Fn(&str) -> bool) -> Self {
+        let row = &rows[at];
+        let names: HashSet<_> =
+            row.cells.iter().map(|cell| simplify(cell)).filter(|name| !name.is_empty()).collect();
+        let width = if is_above_data && fits_below(rows, at) { row.cells.len() } else { 0 };
+        Self {
+            wanted_names: names.iter().filter(|name| wanted(name)).count(),
+            width,
+            looks_like_names: !is_data(row) && names.len() * 2 > width,
+            height: Reverse(at),
+        }
     }
 }
 

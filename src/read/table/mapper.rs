@@ -81,7 +81,8 @@ impl Mapper {
             count += 1;
             unlabelled(label, &document.scope, offset, count)
         };
-        let flow = self.plan.run(&Dataset::new(&[Source::Slice(&[])], Time(0)), row, |solution| {
+        let no_triples = Dataset::new(&[Source::Slice(&[])], Time(0));
+        let flow = self.plan.run(&no_triples, row, |solution| {
             blanks.clear();
             blanks.resize_with(self.template.blanks(), &mut blank);
             triples.extend(self.template.fill(solution, blanks));
@@ -95,11 +96,9 @@ impl Mapper {
         }
         if triples.is_empty() {
             // Either a filter spoke, or the row has none of the values that the template needs.
-            let is_filtered = !self.plan.holds(&Dataset::new(&[Source::Slice(&[])], Time(0)), row);
-            return if is_filtered {
-                Ok(None)
-            } else {
-                Err("the mapping makes no triple of this record".into())
+            return match self.plan.holds(&no_triples, row) {
+                true => Err("the mapping makes no triple of this record".into()),
+                false => Ok(None),
             };
         }
         let mut name = None;
@@ -131,7 +130,9 @@ impl Mapper {
         if self.time_properties.contains(&triple.predicate)
             && (object.as_string().is_some() || object.as_number().is_some())
         {
-            self.locale.cast(Cast::DateTime, object).into_iter().for_each(|time| *object = time);
+            if let Some(time) = self.locale.cast(Cast::DateTime, object) {
+                *object = time;
+            }
         } else if self.mapping.0.labels_datatypes
             && matches!(
                 (object.as_number(), object.as_timestamp(), object.as_boolean()),
@@ -176,8 +177,8 @@ impl Mapper {
     }
 
     fn why_undated(&self, triples: &[Triple], row: &Row, dating: &Dating) -> String {
-        let texts = row.iter().flatten().filter_map(Term::as_string);
-        match texts.filter_map(|text| Some((text, self.locale.doubt(text)?))).next() {
+        let mut texts = row.iter().flatten().filter_map(Term::as_string);
+        match texts.find_map(|text| Some((text, self.locale.doubt(text)?))) {
             Some((text, doubt)) => {
                 format!("this record has no time; {text:?} could be one, but {doubt}")
             }

@@ -108,14 +108,7 @@ impl Table {
         head: &Head<'_>,
         document: &Document,
     ) -> Result<Self, String> {
-        let (mapping, starter) = match &head.options.mapping {
-            Some(mapping) => (mapping.clone(), None),
-            None if head.writes_starter => {
-                let text = starter::mapping(sample, locale(sample, 0..sample.names.len(), head))?;
-                (text.parse().map_err(|error: MappingError| error.to_string())?, Some(text))
-            }
-            None => return Err(NEEDS_MAPPING.into()),
-        };
+        let (mapping, starter) = choose_mapping(sample, head)?;
         let (mut feeders, mut warnings, mut by_name) =
             (Vec::new(), Vec::new(), HashMap::<_, Vec<_>>::new());
         for (index, input) in mapping.0.inputs.iter().enumerate() {
@@ -148,6 +141,18 @@ impl Table {
         });
         let mapper = Mapper::new(&mapping, locale(sample, used, head), &document.dating)?;
         Ok(Self { mapper, feeders, by_name, header, starter, warnings })
+    }
+}
+
+/// The user's mapping, or one that is written for the table, with its text.
+fn choose_mapping(sample: &Sample, head: &Head<'_>) -> Result<(Mapping, Option<String>), String> {
+    match &head.options.mapping {
+        Some(mapping) => Ok((mapping.clone(), None)),
+        None if head.writes_starter => {
+            let text = starter::mapping(sample, locale(sample, 0..sample.names.len(), head))?;
+            Ok((text.parse().map_err(|error: MappingError| error.to_string())?, Some(text)))
+        }
+        None => Err(NEEDS_MAPPING.into()),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::model::Term;
 use crate::plan::Row;
 use crate::read::piece::Piece;
 use crate::read::source::Chunk;
-use crate::read::syntax::{check_size, count_lines, json};
+use crate::read::syntax::{check_term_size, count_lines, json};
 
 /// These bound what [`Paths`] remembers.
 const MOST_PATHS: usize = 1000;
@@ -72,7 +72,7 @@ impl Table {
             *value = match feeder {
                 Feeder::Column(column) => {
                     let text = cells.get(*column).ok_or_else(misfit)?.text();
-                    check_size(&text)?;
+                    check_term_size(&text)?;
                     (!text.is_empty()).then(|| Term::string(&text))
                 }
                 other => other.value(line.saturating_sub(header.lines)),
@@ -114,7 +114,7 @@ impl Table {
                 paths.earlier.push((path.into(), inputs));
             }
             for (input, exact) in paths.earlier[nth].1 {
-                if let Some(Err(reason)) = value.as_str().map(check_size) {
+                if let Some(Err(reason)) = value.as_str().map(check_term_size) {
                     outcome = Err(reason);
                 } else if exact.as_ref().is_none_or(|exact| exact == path) {
                     row[*input] = fields::term(value, self.mapper.mapping.0.inputs[*input].is_text);

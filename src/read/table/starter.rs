@@ -10,8 +10,9 @@ struct Column {
     /// The words of its name, in lower case.
     words: Vec<String>,
     cast: Option<Cast>,
-    /// How likely it is to hold the time, if it can.
+    /// If it can hold the time: whether it has the time of day, and whether its name suggests one.
     time_rank: Option<(bool, bool)>,
+    /// Whether it has times of day with no date.
     is_clock: bool,
 }
 
@@ -41,12 +42,13 @@ impl Column {
         });
         let is_time =
             mostly(&|cell| reads(Cast::DateTime, cell)) && (sounds_like_time || !is_number);
-        let cast = match () {
-            () if is_time => Some(Cast::DateTime),
+        let cast = if is_time {
+            Some(Cast::DateTime)
+        } else if is_number && !is_code {
             // Later rows may have fractions where the sample has none, and 5 is a decimal too.
-            () if is_number && !is_code => Some(Cast::Decimal),
-            () if mostly(&|cell| reads(Cast::Boolean, cell)) => Some(Cast::Boolean),
-            () => None,
+            Some(Cast::Decimal)
+        } else {
+            mostly(&|cell| reads(Cast::Boolean, cell)).then_some(Cast::Boolean)
         };
         let has_clock = cells.iter().any(|cell| cell.contains(':') || is_number && cell.len() > 8);
         let is_clock = !is_time
