@@ -9,7 +9,7 @@ use crate::engine::{QueryArgs, is_query, register};
 use crate::knowledge::KnowledgeArgs;
 use crate::text::counted;
 
-/// Checks queries, rules and knowledge for mistakes, without running them.
+/// Check queries, rules and knowledge for mistakes, without running them.
 #[derive(clap::Args)]
 pub struct Check {
     /// Queries (.fyke files, or folders of them), and files of rules or knowledge.

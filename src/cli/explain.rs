@@ -8,7 +8,7 @@ use crate::engine::QueryArgs;
 use crate::knowledge::KnowledgeArgs;
 use crate::output::print;
 
-/// Shows what queries are rewritten to: sub-queries, keys, automata, and what runs in parallel.
+/// Show what queries are rewritten to: sub-queries, keys, automata, and what runs in parallel.
 #[derive(clap::Args)]
 pub struct Explain {
     #[command(flatten)]

@@ -28,7 +28,8 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self) -> miette::Result<ExitCode> {
+    pub fn run(mut self) -> miette::Result<ExitCode> {
+        self.reading.attach_mappings(std::slice::from_mut(&mut self.input))?;
         let survey = Survey::of(&self.input, &self.reading.options()?).into_diagnostic()?;
         // With the report as comments, the whole output is a mapping that can be saved as it is.
         let margin = if survey.starter.is_some() { "# " } else { "" };

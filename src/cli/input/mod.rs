@@ -39,15 +39,7 @@ impl InputArgs {
     pub fn sources(&self) -> miette::Result<Sources> {
         self.check_rejects()?;
         let mut inputs = self.inputs.clone();
-        for (stream, mapping) in self.reading.stream_mappings()? {
-            let is_fed = |input: &&mut Input| input.stream.as_ref() == Some(&stream);
-            let mut fed = inputs.iter_mut().filter(is_fed).peekable();
-            miette::ensure!(
-                fed.peek().is_some(),
-                "no input is on the stream {stream} of a --mapping"
-            );
-            fed.for_each(|input| input.mapping = Some(mapping.clone()));
-        }
+        self.reading.attach_mappings(&mut inputs)?;
         Ok(Sources {
             inputs,
             options: self.reading.options()?,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fyke::model::Term;
-use fyke::read::{DateOrder, DecimalMark, Format, Mapping, Options, TimePath, Zone};
+use fyke::read::{DateOrder, DecimalMark, Format, Input, Mapping, Options, TimePath, Zone};
 use miette::{IntoDiagnostic, WrapErr};
 
 use crate::values::url_and_file;
@@ -72,6 +72,20 @@ impl ReadArgs {
             mappings.extend(self.mapping(Some(stream))?.map(|own| (Term::iri(stream), own)));
         }
         Ok(mappings)
+    }
+
+    /// Gives each input the mapping of its stream.
+    pub fn attach_mappings(&self, inputs: &mut [Input]) -> miette::Result<()> {
+        for (stream, mapping) in self.stream_mappings()? {
+            let is_fed = |input: &&mut Input| input.stream.as_ref() == Some(&stream);
+            let mut fed = inputs.iter_mut().filter(is_fed).peekable();
+            miette::ensure!(
+                fed.peek().is_some(),
+                "no input is on the stream {stream} of a --mapping"
+            );
+            fed.for_each(|input| input.mapping = Some(mapping.clone()));
+        }
+        Ok(())
     }
 
     /// The options and the contents of the files that they name, but no path.

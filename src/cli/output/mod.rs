@@ -72,7 +72,8 @@ impl OutputArgs {
     /// Opens the output for the matches of these queries. Those of others are passed over.
     pub fn open(&self, shapes: &[Arc<Shape>], delivery: Delivery) -> Result<Output, OutputError> {
         let open = || {
-            let mut output = Output { args: self.clone(), writers: vec![], routes: HashMap::new() };
+            let mut output =
+                Output { args: self.clone(), delivery, writers: vec![], routes: HashMap::new() };
             match self.path().filter(|_| self.is_folder(shapes.len())) {
                 Some(folder) => {
                     let format = self.format.unwrap_or(Format::Csv);
@@ -128,6 +129,7 @@ fn file_stems(shapes: &[Arc<Shape>]) -> impl Iterator<Item = String> {
 /// The open output of a run. Dropping it unfinished discards what was spooled.
 pub struct Output {
     args: OutputArgs,
+    delivery: Delivery,
     writers: Vec<Writer<Sink>>,
     /// Each query's index in `writers`.
     routes: HashMap<Term, usize>,
@@ -153,8 +155,12 @@ impl Output {
         self.writers[index].write_archived(event).map_err(|source| self.args.error(source))
     }
 
-    /// Passes on what is buffered.
+    /// Passes on what is buffered, if a reader may be waiting for it.
     pub fn flush(&mut self) -> Result<(), OutputError> {
+        if self.delivery == Delivery::Spooled {
+            // A table would size its columns by the rows so far, for nobody's benefit.
+            return Ok(());
+        }
         self.writers
             .iter_mut()
             .try_for_each(Writer::flush)

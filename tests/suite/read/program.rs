@@ -100,6 +100,18 @@ fn what_inspect_prints_for_a_table_is_a_mapping() {
     assert!(String::from_utf8_lossy(&output).contains("by up to P1D"));
     fs::write(folder.path().join("in.rq"), output).unwrap();
     assert_eq!(run(folder.path(), "run --input x:s=in.csv --mapping x:s=in.rq", "").1, "v 1 2.5");
+    let (status, report, _) = run(folder.path(), "inspect x:s=in.csv --mapping x:s=in.rq", "");
+    assert!(status == 0 && !report.contains("CONSTRUCT"), "{report}");
+}
+
+#[test]
+fn a_table_of_results_from_a_file_is_sized_by_all_its_rows() {
+    let folder = folder();
+    let text = events(&[1, 2, 3]).replace(":v 3", ":v 33333");
+    fs::write(folder.path().join("in.trig"), text).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fyke"));
+    let output = command.current_dir(&folder).args(["run", "q.fyke", "-i", "in.trig"]).output();
+    assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), "v\n-----\n1\n2\n33333\n");
 }
 
 #[test]
