@@ -1,5 +1,7 @@
 //! Expectations about the results of a query.
 
+use std::cmp::Ordering;
+
 use crate::enrich::Knowledge;
 use crate::model::Term;
 use crate::results::{Match, Shape};
@@ -64,15 +66,12 @@ pub(super) fn compare_count(expected: usize, results: &[&Match], knowledge: &Kno
 /// Numbers, times and durations go by their value, since a test cannot know how a query spells them.
 fn agree(a: Option<&Term>, b: Option<&Term>, knowledge: &Knowledge) -> bool {
     let Some((a, b)) = a.zip(b) else { return a == b };
-    let value = |term: &Term| {
-        (
-            term.as_number().map(|number| number.to_f64()),
-            term.as_timestamp().map(|time| time.time()),
-            term.as_duration(),
-        )
-    };
+    let time = |term: &Term| term.as_timestamp().map(|timestamp| timestamp.time());
+    let numbers = a.as_number().zip(b.as_number());
     knowledge.representative(a) == knowledge.representative(b)
-        || value(a) == value(b) && value(a) != (None, None, None)
+        || numbers.is_some_and(|(a, b)| a.compare(b) == Some(Ordering::Equal))
+        || time(a).is_some() && time(a) == time(b)
+        || a.as_duration().is_some() && a.as_duration() == b.as_duration()
 }
 
 fn spell(row: &[Option<Term>]) -> String {

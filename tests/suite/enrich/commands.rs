@@ -116,6 +116,19 @@ fn a_failure_shows_the_difference_and_the_reason() {
 }
 
 #[test]
+fn expected_numbers_are_compared_by_their_exact_value() {
+    for (given, expected, status) in
+        [("1.5e0", "1.50", 0), ("2", "2.0", 0), ("9007199254740993", "9007199254740992", 1)]
+    {
+        let (found, out) = test(&format!(
+            "TEST t\nQUERY {{ SELECT ?n WHERE {{ SEQ(A) DEFINE A {{ ?s :n ?n }} }} }}
+            EVENT {{ :a :n {given} }}\nEXPECT ROWS (?n) {{ ({expected}) }}"
+        ));
+        assert_eq!(found, status, "{out}");
+    }
+}
+
+#[test]
 fn a_mistake_in_a_test_is_pointed_at() {
     for (text, message) in [
         ("TEST empty\nEVENT { :a :b :c }", "a.fyketest:4: this test has no EXPECT"),
