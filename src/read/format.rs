@@ -111,7 +111,7 @@ impl FromStr for Format {
 
     /// Reads an extension, a name such as `N-Quads`, or a media type.
     fn from_str(name: &str) -> Result<Self, UnknownFormat> {
-        Self::from_extension(&name.replace('-', ""))
+        Self::from_extension(&name.replace(['-', '/'], ""))
             .or_else(|| Self::from_media_type(name))
             .ok_or(UnknownFormat)
     }

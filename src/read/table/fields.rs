@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Sample;
-use crate::model::Term;
+use crate::model::{Number, Term};
 
 /// Calls `each` with every plain value in `value`, and its path, like `sensor.tags.0`.
 pub(super) fn visit(value: &Value, path: &mut String, each: &mut impl FnMut(&str, &Value)) {
@@ -34,12 +34,10 @@ pub(super) fn term(value: &Value, as_text: bool) -> Option<Term> {
         Value::String(text) => Term::string(text.trim()),
         _ if as_text => Term::string(&text(value)),
         Value::Bool(truth) => (*truth).into(),
-        _ => match value.as_i64() {
-            Some(whole) => whole.into(),
-            None => {
-                Term::of_plain_decimal(&text(value)).or_else(|| value.as_f64().map(Term::from))?
-            }
-        },
+        _ if let Some(whole) = value.as_i64() => whole.into(),
+        // Too large for an integer here, and a double would round it.
+        _ if let Some(whole) = value.as_u64() => Number::Decimal(whole.into()).into(),
+        _ => Term::of_plain_decimal(&text(value)).or_else(|| value.as_f64().map(Term::from))?,
     })
 }
 

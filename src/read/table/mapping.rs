@@ -159,16 +159,9 @@ fn inputs(template: &[TriplePattern], nodes: &[Node<'_>]) -> Vec<Input> {
                         .cloned(),
                 );
             }
-            Node::Expression(Expression::FunctionCall(function, operands))
-                if reads_text(function) =>
-            {
-                texts.extend(
-                    operands
-                        .first()
-                        .into_iter()
-                        .chain(operands.iter().filter(|_| *function == Function::Concat))
-                        .flat_map(|operand| Node::from(operand).own_variables()),
-                );
+            Node::Expression(Expression::FunctionCall(function, operands)) => {
+                let operands = operands.iter().take(text_operands(function));
+                texts.extend(operands.flat_map(|operand| Node::from(operand).own_variables()));
             }
             _ => {}
         }
@@ -188,30 +181,16 @@ fn inputs(template: &[TriplePattern], nodes: &[Node<'_>]) -> Vec<Input> {
     all.into_iter().filter(|variable| !results.contains(variable)).map(input).collect()
 }
 
-fn reads_text(function: &Function) -> bool {
-    use Function::{
-        Concat, Contains, EncodeForUri, Iri, LCase, Md5, Regex, Replace, StrAfter, StrBefore,
-        StrDt, StrEnds, StrLen, StrStarts, SubStr, UCase,
-    };
-    matches!(
-        function,
-        Concat
-            | Contains
-            | EncodeForUri
-            | Iri
-            | LCase
-            | Md5
-            | Regex
-            | Replace
-            | StrAfter
-            | StrBefore
-            | StrDt
-            | StrEnds
-            | StrLen
-            | StrStarts
-            | SubStr
-            | UCase
-    )
+/// How many of a function's first operands must be strings.
+fn text_operands(function: &Function) -> usize {
+    use Function::*;
+    match function {
+        EncodeForUri | Iri | LCase | UCase | StrDt | StrLen | SubStr => 1,
+        Md5 | Sha1 | Sha256 | Sha384 | Sha512 => 1,
+        Concat | Regex | Replace | StrLang => usize::MAX,
+        Contains | StrAfter | StrBefore | StrEnds | StrStarts => usize::MAX,
+        _ => 0,
+    }
 }
 
 /// The `BIND`s that every row goes through, but for those that provide for failure themselves.

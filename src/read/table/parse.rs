@@ -87,6 +87,13 @@ impl Table {
         layout: &json::Layout,
         emit: &mut impl FnMut(Piece),
     ) {
+        if layout.shows_rival {
+            emit(Piece::Warning(format!(
+                "{} has several arrays of objects, and only one is read; to read another, give it \
+                 as an input of its own",
+                chunk.document.name
+            )));
+        }
         let (mut scratch, mut paths) = (self.mapper.scratch(), Paths::default());
         for (number, (line, record)) in (layout.records_before + 1..).zip(layout.with_lines(chunk))
         {

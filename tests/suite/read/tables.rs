@@ -85,6 +85,32 @@ fn json_records_lie_in_lines_or_arrays() {
 }
 
 #[test]
+fn an_array_of_objects_that_is_not_read_is_reported() {
+    let rows = r#""rows": [{"read_at": "2026-01-01", "place": "x", "heat": 1}]"#;
+    for (members, warnings) in [
+        (format!(r#""tags": ["a"], {rows}, "next": {{}}"#), 0),
+        (format!(r#""old": [ {{}}], {rows}"#), 1),
+        (format!(r#"{rows}, "more": [{{}}]"#), 1),
+    ] {
+        let batch = read(Format::Json, format!("{{{members}}}"), &options(MAPPING)).unwrap();
+        assert_eq!(
+            (batch.events.len(), batch.set_aside.warnings.len()),
+            (1, warnings),
+            "{members}"
+        );
+    }
+}
+
+#[test]
+fn json_numbers_keep_their_digits_and_are_text_to_string_functions() {
+    let mapping = "CONSTRUCT { [] sosa:resultTime ?at ; :id ?id ; :hash ?hash }
+        WHERE { FILTER(CONTAINS('5 6', ?kind)) BIND(SUBSTR(SHA256(?user), 1, 8) AS ?hash) }";
+    let text = r#"{"at": "2026-01-01", "id": 18446744073709551615, "kind": 5, "user": 1}"#;
+    let batch = read(Format::JsonLines, text, &options(mapping)).unwrap();
+    assert_eq!(values(&batch), ["2026-01-01T00:00:00|18446744073709551615|6b86b273"]);
+}
+
+#[test]
 fn an_array_that_was_cut_off_is_reported() {
     for text in [r#"[{"read_at": "2026-01-01"},"#, r#"{"rows": [{"read_at": "2026-01-01"}"#] {
         let batch = read(Format::Json, text, &options(MAPPING)).unwrap();

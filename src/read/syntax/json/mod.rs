@@ -2,10 +2,11 @@
 
 mod scan;
 
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::memchr2;
+use memchr::{memchr_iter, memchr2};
 
 use self::scan::{is_too_deep, members, skip_gaps, value_end};
 use super::count_lines;
@@ -56,11 +57,15 @@ pub(in crate::read) struct Splitter {
     count: u64,
     /// The arrays of records that have not been closed yet.
     open_arrays: usize,
+    /// Whether another array of objects has been seen beside that of the records.
+    has_rival: bool,
 }
 
 pub(in crate::read) struct Layout {
     pub(in crate::read) records: Vec<Record>,
     pub(in crate::read) records_before: u64,
+    /// Whether this is the first chunk to pass over another array of objects.
+    pub(in crate::read) shows_rival: bool,
     /// What a record of JSON-LD must be put between, with `]}`, to be read alone.
     pub(super) opening: Option<Arc<[u8]>>,
 }
@@ -83,8 +88,14 @@ impl Splitter {
     /// is searched for an array of records.
     pub(super) fn new(head: &[u8], is_lines: bool, is_linked_data: bool) -> Self {
         let start = skip_gaps(head, 0);
-        let mut splitter =
-            Self { state: State::Values, skip: 0, opening: None, count: 0, open_arrays: 0 };
+        let mut splitter = Self {
+            state: State::Values,
+            skip: 0,
+            opening: None,
+            count: 0,
+            open_arrays: 0,
+            has_rival: false,
+        };
         if head.get(start) == Some(&b'[') {
             return splitter;
         }
@@ -121,6 +132,7 @@ impl Splitter {
         let mut records = Vec::new();
         let mut length = self.skip.min(bytes.len());
         self.skip -= length;
+        let mut has_rival = has_array_of_objects(&bytes[..length]);
         while self.state != State::Done {
             let start = skip_gaps(bytes, length);
             let (end, is_too_deep) = match (self.state, bytes.get(start)) {
@@ -160,6 +172,7 @@ impl Splitter {
                     is_too_deep: is_too_deep(&bytes[length..]),
                 });
             }
+            has_rival |= has_array_of_objects(&bytes[length..]);
             length = bytes.len();
         } else if is_all
             && self.open_arrays > 0
@@ -172,9 +185,14 @@ impl Splitter {
             if is_all || skip_gaps(bytes, length) == bytes.len() { bytes.len() } else { length };
         let records_before = self.count;
         self.count += records.len() as u64;
-        (is_all || length > 0)
-            .then(|| (length, Layout { records, records_before, opening: self.opening.clone() }))
+        let shows_rival = has_rival && !mem::replace(&mut self.has_rival, true);
+        let layout = Layout { records, records_before, shows_rival, opening: self.opening.clone() };
+        (is_all || length > 0).then_some((length, layout))
     }
+}
+
+fn has_array_of_objects(text: &[u8]) -> bool {
+    memchr_iter(b'[', text).any(|at| text[at + 1..].trim_ascii_start().starts_with(b"{"))
 }
 
 /// Where the array of a JSON-LD document starts that has only a context and a graph, in this order.
