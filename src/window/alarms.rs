@@ -54,7 +54,9 @@ impl Windows {
             .filter(|&next| next < Moment::END.time);
         let old = std::mem::replace(&mut instance.alarm, next);
         if old != next {
-            old.map(|old| self.alarms.remove(&(old, instance.serial, id)));
+            if let Some(old) = old {
+                self.alarms.remove(&(old, instance.serial, id));
+            }
             self.alarms.extend(next.map(|next| (next, instance.serial, id)));
         }
     }

@@ -1,6 +1,6 @@
 //! Joins that are kept up to date a triple at a time.
 //!
-//! A solution holds until the first of its triples leaves, so it is aggregated once, into that
+//! A solution holds until the first of its triples leaves, so it is collected once, into that
 //! triple's pane, and nothing need be joined when a pane expires. A triple that a later event says
 //! again stays booked to its old pane. When that expires, it enters again like a new triple, which
 //! finds the solutions that still hold.
@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 
 use super::Values;
-use super::evaluate::Setting;
+use super::setting::Setting;
 use crate::model::{Graph, Triple};
 use crate::plan::{MORE, Row, Source};
 use crate::rewrite::{Delta, Reading};
@@ -63,7 +63,7 @@ impl Joins {
             if !seeds.all(|(slot, term)| row[slot].get_or_insert_with(|| term.clone()) == term) {
                 continue;
             }
-            setting.run(&rest.plan, &[Source::Graph(graph)], None, row, |row| {
+            let found = |row: &Row| {
                 let mut expiry = pane;
                 let support = rest.support.fill(row, &[]).enumerate();
                 for (place, supporting) in support.filter(|&(place, _)| place != index) {
@@ -76,6 +76,9 @@ impl Joins {
                 }
                 each(rest, row, expiry);
                 MORE
+            };
+            _ = setting.with_dataset(&[Source::Graph(graph)], &[], |dataset| {
+                rest.plan.run(dataset, row, found)
             });
         }
     }

@@ -1,19 +1,20 @@
 //! The stateful stage of a window query.
 //!
 //! [`buffer`] decides which events a window holds and when it closes, and [`alarms`] which closes
-//! can be skipped; [`content`] shows the events to a plan as a graph; [`sliding`] keeps an
-//! aggregation up to date as they come and go, and [`listing`] the rows of a query that has none;
-//! [`evaluate`] makes the results of a close.
+//! can be skipped. At a close, [`evaluate`] makes results of the rows of the [`body`], whose plans
+//! run in a [`setting`] and see the events as the graphs of [`content`]. Where it can, [`sliding`]
+//! keeps the [`table`] of the body's core from close to close, and solves only the events that enter.
 
 mod alarms;
+mod body;
 mod buffer;
 mod content;
 mod evaluate;
-mod groups;
 mod joins;
-mod listing;
+mod setting;
 mod sliding;
 mod subjects;
+mod table;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -23,16 +24,15 @@ use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use self::buffer::Buffer;
-use self::listing::Listing;
 use self::sliding::Sliding;
 use crate::limits::{Limits, Stop};
-use crate::model::{Event, Graph, Time, Triple};
+use crate::model::{Event, Graph, Term, Time, Triple};
 use crate::plan::Row;
 use crate::results::{Match, Moment, Phase};
 use crate::rewrite::WindowProgram;
 use crate::steps::Arrival;
 
-type Values = Vec<Option<crate::model::Term>>;
+type Values = Vec<Option<Term>>;
 
 /// What windows read and never change.
 #[derive(Clone, Copy)]
@@ -80,8 +80,6 @@ struct Instance {
     /// Derived from the buffers, so a restored instance builds it again.
     #[serde(skip)]
     sliding: Option<Box<Sliding>>,
-    #[serde(skip)]
-    listing: Option<Box<Listing>>,
 }
 
 impl Windows {
@@ -138,7 +136,6 @@ impl Windows {
                 alarm: None,
                 previous: Vec::new(),
                 sliding: None,
-                listing: None,
             })
         })
     }

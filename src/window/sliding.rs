@@ -1,97 +1,98 @@
-//! An aggregation that is kept up to date as a window slides.
+//! Keeps a core's table up to date as its window slides, by solving only what enters.
 
+use super::Context;
 use super::buffer::{Closed, FOREVER, Held};
 use super::content::{Content, relevant, with_graph};
-use super::evaluate::Setting;
-use super::groups::{Groups, Table};
 use super::joins::Joins;
+use super::setting::Setting;
 use super::subjects::Subjects;
+use super::table::{self, Table};
 use crate::model::Triple;
-use crate::plan::{MORE, Row, Source};
-use crate::rewrite::{Grouping, Method, Reading};
+use crate::plan::{Row, Source};
+use crate::rewrite::{Core, Method, Reading};
 
 pub(super) struct Sliding {
     /// The state of the knowledge that the solutions were found under.
     epoch: u64,
     /// The number of the next event to enter.
     entered: u64,
-    groups: Groups,
-    /// For a star, until two events share a subject.
+    table: Box<dyn Table>,
+    /// For triple patterns, until two events share a subject.
     subjects: Option<Subjects>,
     joins: Joins,
 }
 
-/// Moves an aggregation to the window's latest content and gives the groups, if it can be incremental.
-pub(super) fn aggregate(
-    sliding: &mut Option<Box<Sliding>>,
+/// Adds the window's latest events to the kept table and gives that, if it can be incremental.
+pub(super) fn table<'a>(
+    kept: &'a mut Option<Box<Sliding>>,
     setting: &Setting<'_>,
-    grouping: &Grouping,
+    core: &Core,
     content: Closed<'_>,
-) -> Option<Table> {
-    sliding.take_if(|sliding| grouping.reads_knowledge && sliding.epoch != setting.context.epoch);
-    let is_incremental = !matches!(grouping.method, Method::Afresh(_));
-    if !is_incremental && !grouping.is_star {
+) -> Option<&'a mut dyn Table> {
+    let is_incremental = !matches!(core.method, Method::Afresh(_));
+    if !is_incremental && !core.is_star {
         return None;
     }
-    let start = |subjects| Box::new(Sliding::new(setting, grouping, subjects));
-    let current = sliding.get_or_insert_with(|| start(grouping.is_star.then(Subjects::default)));
-    current.slide(setting, grouping, content).or_else(|| {
-        *sliding = is_incremental.then(|| start(None));
-        sliding.as_mut()?.slide(setting, grouping, content)
-    })
+    let has_stars = core.is_star || matches!(core.method, Method::ByTriple { .. });
+    let start = |subjects| Box::new(Sliding::new(setting, core, subjects));
+    let is_stale =
+        |sliding: &Sliding| core.reads_knowledge && sliding.epoch != setting.context.epoch;
+    let current = kept.take().filter(|sliding| !is_stale(sliding));
+    let mut sliding = current.unwrap_or_else(|| start(has_stars.then(Subjects::default)));
+    if sliding.slide(setting, core, content).is_none() {
+        sliding = is_incremental.then(|| start(None))?;
+        sliding.slide(setting, core, content)?;
+    }
+    Some(&mut *kept.insert(sliding).table)
 }
 
 impl Sliding {
     /// Starts with the solutions that the knowledge gives alone, as it can in C-SPARQL.
-    fn new(setting: &Setting<'_>, grouping: &Grouping, subjects: Option<Subjects>) -> Self {
-        let mut groups = Groups::default();
-        setting.solve(&grouping.whole.plan, &[Source::Slice(&[])], None, &mut Vec::new(), |row| {
-            groups.add(grouping, &grouping.whole, row, FOREVER, |_| true)
+    fn new(setting: &Setting<'_>, core: &Core, subjects: Option<Subjects>) -> Self {
+        let mut table = table::empty(core);
+        setting.solve(&core.whole.plan, &[Source::Slice(&[])], |solution| {
+            table.add(setting, &core.whole, solution, FOREVER)
         });
-        Self { epoch: setting.context.epoch, entered: 0, groups, subjects, joins: Joins::default() }
+        Self { epoch: setting.context.epoch, entered: 0, table, subjects, joins: Joins::default() }
     }
 
-    /// Gives up if the events of a star share a subject.
-    fn slide(
-        &mut self,
-        setting: &Setting<'_>,
-        grouping: &Grouping,
-        content: Closed<'_>,
-    ) -> Option<Table> {
-        let (spec, first_pane) = (&setting.context.program.windows[0], content.first_pane());
+    /// Gives up if it counts on events having subjects of their own, and they do not.
+    fn slide(&mut self, setting: &Setting<'_>, core: &Core, content: Closed<'_>) -> Option<()> {
+        let Context { program, knowledge, .. } = *setting.context;
+        let (spec, mut row) = (&program.windows[0], Vec::new());
         let entering = content.since(std::mem::replace(&mut self.entered, content.numbers().end));
-
-        let mut add = |reading: &Reading, row: &Row, pane| {
-            self.groups.add(grouping, reading, row, pane, |_| true)
+        if let Some(subjects) = &mut self.subjects {
+            subjects.claim(setting.context, entering.clone(), &content.numbers())?;
+        }
+        let (entering, are_apart) = (entering.map(|(_, held)| held), self.subjects.is_some());
+        let mut add = |reading: &Reading, solution: &Row, pane| {
+            self.table.add(setting, reading, solution, pane)
         };
-        let (whole, mut row) = (&grouping.whole, Vec::new());
-        let mut solve_alone = |graph: Source<'_>, held: &Held| {
-            setting.solve_alone(&whole.plan, graph, &mut row, |row| {
-                add(whole, row, held.pane);
-                MORE
-            })
-        };
-        match (&mut self.subjects, &grouping.method) {
-            (Some(subjects), _) => {
-                subjects.claim(setting.context, entering.clone(), &content.numbers())?;
-                for (_, held) in entering {
-                    with_graph(spec, &held.event, |graph| solve_alone(graph, held));
-                }
-            }
-            (None, Method::ByTriple(deltas)) => {
-                let is_news =
-                    |triple: &Triple| spec.is_named || !setting.context.knowledge.contains(triple);
-                let new = entering.flat_map(|(_, held)| {
+        match &core.method {
+            Method::ByTriple { deltas, stars } if !(core.is_star && are_apart) => {
+                let may_join = |held: &&Held| {
+                    !are_apart
+                        || with_graph(spec, &held.event, |it| setting.fits_any(stars, it, &mut row))
+                };
+                let is_news = |triple: &Triple| spec.is_named || !knowledge.contains(triple);
+                let new = entering.filter(may_join).flat_map(|held| {
                     relevant(spec, &held.event).filter(is_news).map(|triple| (triple, held.pane))
                 });
-                for entry in self.joins.expire(first_pane).into_iter().chain(new) {
+                for entry in self.joins.expire(content.first_pane()).into_iter().chain(new) {
                     self.joins.enter(setting, deltas, entry, &mut add);
                 }
             }
-            (None, _) => entering.for_each(|(_, held)| {
-                solve_alone(Source::Other(&Content::new([(spec, &*held.event)])), held)
+            _ => entering.for_each(|Held { event, pane, .. }| {
+                let mut solve = |graph: Source<'_>| {
+                    let each = |solution: &Row| add(&core.whole, solution, *pane);
+                    setting.solve_alone(&core.whole.plan, graph, &mut row, each)
+                };
+                match core.is_star {
+                    true => with_graph(spec, event, solve),
+                    false => solve(Source::Other(&Content::new([(spec, &**event)]))),
+                }
             }),
         }
-        Some(self.groups.table(grouping, first_pane))
+        Some(())
     }
 }

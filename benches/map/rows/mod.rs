@@ -13,6 +13,8 @@ use crate::job::{Job, Mode, ask};
 
 pub type Rows = Vec<(&'static str, Job)>;
 
+const READING: &str = "?o sosa:madeBySensor ?s ; sosa:hasSimpleResult ?v";
+
 pub fn all(data: Option<&Path>) -> Vec<(&'static str, Rows)> {
     vec![
         ("Input", data::inputs()),

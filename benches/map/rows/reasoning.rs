@@ -1,9 +1,7 @@
 //! Rules, and queries that change the knowledge or read each other.
 
-use super::{Rows, plant, rise};
+use super::{READING, Rows, plant, rise};
 use crate::job::{Job, ask, ask_all};
-
-const READING: &str = "?o sosa:madeBySensor ?s ; sosa:hasSimpleResult ?v";
 
 /// The plain sequence, whose steps also need what only the rules can give them.
 fn needing(inferred: &str, axioms: &str) -> Job {

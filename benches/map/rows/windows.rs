@@ -1,9 +1,7 @@
 //! Window queries.
 
-use super::Rows;
+use super::{READING, Rows};
 use crate::job::{Job, ask};
-
-const READING: &str = "?o sosa:madeBySensor ?s ; sosa:hasSimpleResult ?v";
 
 fn over(extent: &str, head: &str, body: &str, modifiers: &str) -> Job {
     ask(format!(
@@ -20,6 +18,10 @@ pub fn windows() -> Rows {
     let high = format!("{READING} FILTER(?v > 900)");
     let optional = format!("{READING} OPTIONAL {{ ?o :note ?note }}");
     let pairs = "?a a :A ; sosa:madeBySensor ?s . ?b a :B ; sosa:madeBySensor ?s";
+    let rare_pairs = "?a sosa:madeBySensor ?s ; sosa:hasSimpleResult 999 .
+        ?b sosa:madeBySensor ?s ; sosa:hasSimpleResult 0";
+    // Each event is in a hundred closes.
+    let long = |head, body, modifiers| over("RANGE 100s STEP 1s", head, body, modifiers);
     vec![
         ("tumbling, a filter", over("RANGE 1s", "SELECT ?o ?s ?v", &high, "")),
         ("tumbling, a mean", by_sensor("RANGE 10s", "AVG(?v)", READING)),
@@ -28,6 +30,9 @@ pub fn windows() -> Rows {
         ("sliding, a median", by_sensor("RANGE 100s STEP 10s", "MEDIAN(?v)", READING)),
         ("sliding, a join of events", by_sensor("RANGE 10s STEP 2s", "COUNT(*)", pairs)),
         ("sliding, ISTREAM", over("RANGE 10s STEP 2s", "REGISTER ISTREAM :new AS SELECT ?o ?v", &high, "")),
+        ("sliding, DISTINCT", long("SELECT DISTINCT ?s", &format!("{READING} FILTER(?v < 2)"), "")),
+        ("sliding, the top ten", long("SELECT ?o ?v", READING, "ORDER BY DESC(?v) LIMIT 10")),
+        ("sliding, the rows of a join", long("SELECT ?a ?b", rare_pairs, "")),
         ("the last 1,000 events", over("ELEMENTS 1000 STEP 10", "SELECT (MAX(?v) AS ?top)", READING, "")),
         (
             "sessions by sensor",

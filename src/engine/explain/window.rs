@@ -5,36 +5,18 @@ use super::{Page, list, way};
 use crate::engine::query::Query;
 use crate::language::syntax::{Emit, Extent};
 use crate::model::Duration;
-use crate::rewrite::{Method, WindowProgram};
+use crate::rewrite::{Collection, Core, Method, WindowProgram};
 
 pub(super) fn explain(query: &Query, program: &WindowProgram, page: &mut Page) {
-    page.line(
-        1,
-        format_args!(
-            "key: {}",
-            if program.keys.is_empty() { "none".into() } else { list(&program.keys) }
-        ),
-    );
-    page.line(
-        1,
-        format_args!(
-            "reports: {}{}",
-            emit(program),
-            if program.reports_empty { ", REPORT EMPTY" } else { "" }
-        ),
-    );
-    for ((name, spec), subquery) in
-        program.shape.steps.iter().zip(&program.windows).zip(&query.reader.intake.subqueries)
-    {
+    let key = if program.keys.is_empty() { "none".into() } else { list(&program.keys) };
+    page.line(1, format_args!("key: {key}"));
+    let empty = if program.reports_empty { ", REPORT EMPTY" } else { "" };
+    page.line(1, format_args!("reports: {}{empty}", emit(program)));
+    let windows = program.shape.steps.iter().zip(&program.windows);
+    for ((name, spec), subquery) in windows.zip(&query.reader.intake.subqueries) {
+        let stream = query.printer().inline(&subquery.streams[0]);
         page.line(0, "");
-        page.line(
-            1,
-            format_args!(
-                "window {name} [{}] on {}",
-                extent(spec.extent),
-                query.printer().inline(&subquery.streams[0])
-            ),
-        );
+        page.line(1, format_args!("window {name} [{}] on {stream}", extent(spec.extent)));
         if spec.is_keyed {
             page.subquery(subquery, query.printer());
         }
@@ -45,30 +27,33 @@ pub(super) fn explain(query: &Query, program: &WindowProgram, page: &mut Page) {
         format_args!("at each close ({})", way(&program.plan)),
         query.printer().pattern(&program.pattern),
     );
-    if program.is_listing {
-        page.line(
-            1,
-            "rows: incremental; each event is evaluated alone, unless events share a subject",
-        );
+    if let Some(core) = &program.core {
+        explain_core(core, page);
     }
-    let Some(grouping) = &program.grouping else { return };
-    let method = match grouping.method {
+}
+
+fn explain_core(core: &Core, page: &mut Page) {
+    let topic = match core.collection {
+        Collection::Groups(_) => "aggregation",
+        Collection::All => "rows",
+        Collection::Distinct => "distinct rows",
+        Collection::Best(_) => "the best rows of each step",
+    };
+    let method = match core.method {
         Method::ByEvent => {
             "incremental; each event is evaluated once, when it enters the window".into()
         }
-        Method::ByTriple(_) => {
+        Method::ByTriple { .. } => {
             "incremental; each triple is joined once, when it enters the window".into()
         }
         Method::Afresh(reason) => format!("in full at each close, because {reason}"),
     };
-    if grouping.is_star {
-        page.line(
-            1,
-            "aggregation: incremental; each event is evaluated alone, when it enters the window",
-        );
+    if core.is_star {
+        let alone = "incremental; each event is evaluated alone, when it enters the window";
+        page.line(1, format_args!("{topic}: {alone}"));
         page.line(1, format_args!("if events share a subject: {method}"));
     } else {
-        page.line(1, format_args!("aggregation: {method}"));
+        page.line(1, format_args!("{topic}: {method}"));
     }
 }
 

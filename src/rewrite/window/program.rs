@@ -10,7 +10,7 @@ use crate::plan::{Aggregate, Pattern, Plan, Slot, Template};
 use crate::results::{Action, Shape};
 
 /// Its plans read these graphs: none; each window; what stands outside any `WINDOW`; the knowledge;
-/// the table of groups. Their first slots are the key, then each window's start and end.
+/// the core's table. Their first slots are the key, then each window's start and end.
 #[derive(Debug)]
 pub struct WindowProgram {
     pub shape: Arc<Shape>,
@@ -21,14 +21,12 @@ pub struct WindowProgram {
     pub is_steady: bool,
     pub keys: Vec<Variable>,
     pub pattern: GraphPattern,
-    /// The body, with the table of groups in place of the aggregation.
+    /// The body, with a table in place of its core.
     pub plan: Plan,
     /// The slots of the plan that make a row of the result, which `action` then reads.
     pub outputs: Vec<Option<Slot>>,
     pub action: Action,
-    pub grouping: Option<Grouping>,
-    /// Whether each row is one solution of a star (see [`Grouping::is_star`]) over a sliding window.
-    pub is_listing: bool,
+    pub core: Option<Core>,
 }
 
 #[derive(Debug)]
@@ -44,11 +42,11 @@ pub struct WindowSpec {
     pub reads_times: bool,
 }
 
-/// The aggregation over the windows.
+/// The part of the body whose solutions are collected into a table, for the rest to read.
 #[derive(Debug)]
-pub struct Grouping {
-    pub aggregates: Vec<Aggregate>,
+pub struct Core {
     pub whole: Reading,
+    pub collection: Collection,
     pub method: Method,
     /// Whether the window is read by triple patterns that all have one subject. Then, as long as no
     /// subject is shared, each event can be evaluated alone, and `method` is not needed.
@@ -56,15 +54,39 @@ pub struct Grouping {
     pub reads_knowledge: bool,
     /// Whether the rest of the body reads the windows too.
     pub leaves_more_to_read: bool,
+    /// Whether the rest of the body would give the table's rows as they are.
+    pub is_result: bool,
 }
 
-/// A plan whose solutions are aggregated.
+/// The rows that a table has.
+#[derive(Debug)]
+pub enum Collection {
+    /// One for each group: its key, then these aggregates.
+    Groups(Arc<[Aggregate]>),
+    /// One for each solution.
+    All,
+    /// The same, without repeats.
+    Distinct,
+    /// At least those that `ORDER BY` and `LIMIT` can pick.
+    Best(Arc<Ranking>),
+}
+
+/// A plan that gives the first `count` rows of a table, in the query's order.
+#[derive(Debug)]
+pub struct Ranking {
+    pub plan: Plan,
+    pub outputs: Vec<Option<Slot>>,
+    pub count: usize,
+}
+
+/// A plan whose solutions are collected. A variable that it does not have has no slot.
 #[derive(Debug)]
 pub struct Reading {
     pub plan: Plan,
-    pub keys: Vec<Slot>,
+    /// A group's key, or else the whole row.
+    pub columns: Vec<Option<Slot>>,
     /// For each aggregate.
-    pub arguments: Vec<Vec<Slot>>,
+    pub arguments: Vec<Vec<Option<Slot>>>,
     /// The window's triples that a solution rests on.
     pub support: Template,
 }
@@ -73,10 +95,15 @@ pub struct Reading {
 pub enum Method {
     /// Evaluated in full at each close, for this reason.
     Afresh(&'static str),
-    /// Each solution comes from one event, and is aggregated once, when that enters the window.
+    /// Each solution comes from one event, and is collected once, when that enters the window.
     ByEvent,
     /// Each triple that enters the window is joined with those already there.
-    ByTriple(Vec<Delta>),
+    ByTriple {
+        deltas: Vec<Delta>,
+        /// The triple patterns of each subject, with the conditions on them alone, over one graph.
+        /// As long as no subject is shared, an event that fits none of them is in no solution.
+        stars: Vec<Plan>,
+    },
 }
 
 /// The solutions in which a new triple matches one triple pattern.
@@ -90,8 +117,8 @@ pub struct Delta {
 }
 
 impl WindowProgram {
-    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
-        std::iter::once(&self.plan).chain(self.grouping.iter().map(|grouping| &grouping.whole.plan))
+    pub(super) fn plans(&self) -> impl Iterator<Item = &Plan> {
+        std::iter::once(&self.plan).chain(self.core.iter().map(|core| &core.whole.plan))
     }
 
     /// Whether it has windows by key beside windows that all keys share.
@@ -101,7 +128,15 @@ impl WindowProgram {
 
     /// What the query reads of the knowledge.
     pub fn reads_knowledge(&self) -> impl Iterator<Item = &Pattern> {
-        let outside = 1 + self.windows.len();
-        self.plans().flat_map(move |plan| plan.reads(outside).chain(plan.reads(outside + 1)))
+        self.plans().flat_map(|plan| knowledge_reads(plan, self.windows.len()))
     }
+}
+
+/// The number of the graph that stands outside any `WINDOW`, in a query with so many windows.
+pub(super) fn outside(windows: usize) -> usize {
+    1 + windows
+}
+
+pub(super) fn knowledge_reads(plan: &Plan, windows: usize) -> impl Iterator<Item = &Pattern> {
+    plan.reads(outside(windows)).chain(plan.reads(outside(windows) + 1))
 }

@@ -139,3 +139,26 @@ fn explain_says_how_an_aggregation_slides() {
         assert!(explanation.contains(way), "{explanation}");
     }
 }
+
+#[test]
+fn explain_says_which_rows_are_kept() {
+    let (star, join) = ("?o :key ?k ; :value ?v", "?o :key ?k . ?k :value ?v");
+    for (columns, body, modifiers, way) in [
+        ("?o (END(:w) AS ?end)", star, "", Some("rows: incremental; each event")),
+        ("DISTINCT ?k", star, "", Some("distinct rows: incremental; each event")),
+        ("?o", join, "ORDER BY ?v", Some("rows: incremental; each triple")),
+        ("?o", join, "ORDER BY ?v LIMIT 3", Some("the best rows of each step: incremental")),
+        ("?o", star, "LIMIT 3", None),
+        ("?o (END(:w) AS ?end)", star, "ORDER BY ?end LIMIT 3", None),
+        ("DISTINCT ?k (RAND() AS ?r)", star, "", None),
+    ] {
+        let query = format!(
+            "SELECT {columns} FROM NAMED WINDOW :w ON :s [RANGE 9s STEP 1s] \
+             WHERE {{ WINDOW :w {{ {body} }} }} {modifiers}"
+        );
+        let explanation = engine("", &[&query]).explain(Notation::Text);
+        let line = explanation.lines().map(str::trim).find(|line| line.contains("incremental"));
+        assert_eq!(line.is_some(), way.is_some(), "{explanation}");
+        assert!(line.zip(way).is_none_or(|(line, way)| line.starts_with(way)), "{explanation}");
+    }
+}

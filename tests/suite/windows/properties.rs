@@ -14,7 +14,7 @@ const TOTALS: &str = "?k (COUNT(*) AS ?n) (SUM(?v) AS ?sum) (AVG(?v) AS ?mean) (
 const BY_KEY: &str = "GROUP BY ?k";
 const TOTAL: &str = "(COUNT(*) AS ?n) (SUM(?v) AS ?sum)";
 
-const OF_ONE_WINDOW: [[&str; 3]; 26] = [
+const OF_ONE_WINDOW: [[&str; 3]; 22] = [
     [TOTALS, "WINDOW :w { ?o :key ?k ; :value ?v }", BY_KEY],
     [TOTAL, "WINDOW :w { [] :value ?v }", ""],
     [TOTAL, "WINDOW :w { ?o :value ?v, ?u FILTER(?u <= ?v) }", ""],
@@ -53,10 +53,47 @@ const OF_ONE_WINDOW: [[&str; 3]; 26] = [
     [TOTALS, "?o :key ?k ; :value ?v", BY_KEY],
     ["?k (COUNT(*) AS ?n)", "?o :key ?k . ?k :near ?m", BY_KEY],
     ["?o ?k", "?o :key ?k", ""],
+];
+
+const STAR: &str = "WINDOW :w { ?o :key ?k ; :value ?v }";
+const JOIN: &str = "WINDOW :w { ?a :key ?k . ?b :key ?k ; :value ?v }";
+const BY_EVENT: &str = "WINDOW :w { GRAPH ?e { ?o :key ?k ; :value ?v } } FILTER(?e != :w)";
+
+/// Under a `LIMIT`, rows that tie are equal, since Oxigraph may pick any of them.
+const WITHOUT_AGGREGATES: [[&str; 3]; 25] = [
     ["?k ?m", "?k :near ?m", ""],
     ["?k (?v + 1 AS ?u)", "WINDOW :w { [] :key ?k ; :value ?v FILTER(?v > 0) }", ""],
     ["?o ?m", "WINDOW :w { ?o :key ?k } OPTIONAL { ?k :near ?m }", ""],
     ["?e ?t", "WINDOW :w { ?e fyke:end ?t }", ""],
+    ["?o ?k", "?o :key ?k", "ORDER BY ?k"],
+    ["DISTINCT ?k", STAR, ""],
+    ["DISTINCT ?k", "?o :key ?k", ""],
+    ["DISTINCT ?k", STAR, "ORDER BY DESC(?v)"],
+    ["?o ?v", STAR, "ORDER BY DESC(?v) ?o LIMIT 2 OFFSET 1"],
+    ["?k", STAR, "ORDER BY (0 - ?v) ?k LIMIT 1"],
+    ["?k ?v", STAR, "ORDER BY ?v ?k OFFSET 2"],
+    ["?o", "?o :key ?k", "ORDER BY DESC(?o) LIMIT 2"],
+    ["?o (NOW() = NOW() AS ?t) (?v + 1 AS ?u)", STAR, "ORDER BY ?v ?o LIMIT 2"],
+    ["?o", STAR, "ORDER BY ?v ?o LIMIT 0"],
+    ["?a ?b ?v", JOIN, ""],
+    ["?v", JOIN, ""],
+    [
+        "?a ?b",
+        "WINDOW :w { ?a :link [] ; :key ?k . ?b :key ?k ; :value ?v } FILTER(?v > 1 && ?a != ?b)",
+        "",
+    ],
+    [
+        "?a ?m",
+        "WINDOW :w { ?a :value 0 . [] :key ?k } OPTIONAL { ?k :near ?m FILTER(?k = :k0) }",
+        "",
+    ],
+    ["DISTINCT ?k ?v", JOIN, ""],
+    ["?a ?b", JOIN, "ORDER BY DESC(?v) ?a ?b LIMIT 3"],
+    ["DISTINCT ?v", JOIN, "ORDER BY ?v LIMIT 2"],
+    ["?a ?m", "?a :link ?b . ?b :key ?k . ?k :near ?m", ""],
+    ["?e ?v", BY_EVENT, ""],
+    ["DISTINCT ?k ?v", BY_EVENT, ""],
+    ["?e", BY_EVENT, "ORDER BY ?v ?e LIMIT 2"],
 ];
 
 const OF_TWO_WINDOWS: [[&str; 3]; 4] = [
@@ -100,6 +137,7 @@ fn query() -> impl Strategy<Value = Query> {
     let window = |streams: &'static [&'static str]| (prop::sample::select(streams), extent());
     let bodies = prop_oneof![
         3 => (prop::sample::select(&OF_ONE_WINDOW[..]), window(&["s"]).prop_map(|only| vec![only])),
+        3 => (prop::sample::select(&WITHOUT_AGGREGATES[..]), window(&["s"]).prop_map(|only| vec![only])),
         1 => (prop::sample::select(&OF_TWO_WINDOWS[..]), prop::collection::vec(window(&["s", "t"]), 2)),
     ];
     let emit = prop::sample::select(&["RSTREAM", "RSTREAM", "ISTREAM", "DSTREAM"][..]);
@@ -191,7 +229,7 @@ fn seeded(cases: u32) -> Config {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn each_close_gives_what_oxigraph_does_from_scratch(
@@ -221,6 +259,23 @@ proptest! {
             let text = format!(
                 "REGISTER :q AS SELECT {ORDERED} FROM NAMED WINDOW :w ON :s [RANGE {range}s STEP 1s] \
                  WHERE {{ WINDOW :w {{ {body} }} {filter} }} GROUP BY ?k"
+            );
+            rows(&run(&text, &events, -9, &drive))
+        });
+        prop_assert_eq!(sliding, afresh);
+    }
+
+    #[test]
+    fn rows_of_single_events_come_in_the_order_that_they_do_from_scratch(
+        body in prop::sample::select(&[STAR, BY_EVENT][..]),
+        columns in prop::sample::select(&["?o ?v", "DISTINCT ?k ?v", "DISTINCT ?k"][..]),
+        modifiers in prop::sample::select(&["", "ORDER BY ?v", "ORDER BY DESC(?k) LIMIT 2"][..]),
+        range in 3..12, events in events(), drive in drive(),
+    ) {
+        let [sliding, afresh] = ["", "FILTER(NOW() = NOW())"].map(|filter| {
+            let text = format!(
+                "REGISTER :q AS SELECT {columns} FROM NAMED WINDOW :w ON :s [RANGE {range}s STEP 1s] \
+                 WHERE {{ {body} {filter} }} {modifiers}"
             );
             rows(&run(&text, &events, -9, &drive))
         });

@@ -31,6 +31,17 @@ fn a_sliding_aggregate_follows_an_edit_of_the_knowledge() {
 }
 
 #[test]
+fn kept_rows_follow_an_edit_of_the_knowledge_and_the_bounds() {
+    let query = "SELECT DISTINCT ?k (SECONDS(END(:w)) AS ?end) FROM NAMED WINDOW :w ON :s \
+        [RANGE 3s STEP 1s] WHERE { WINDOW :w { [] :key ?k } ?k :watched true }";
+    let mut engine = engine("", &[query]);
+    engine.push(event(0, ":o :key :a . :p :key :a .")).unwrap();
+    engine.advance(at(1));
+    engine.update_knowledge(&[], &triples(":a :watched true .")).unwrap();
+    assert_eq!(run(&mut engine, []), ["q0@2 :a 2", "q0@3 :a 3"]);
+}
+
+#[test]
 fn keys_that_have_gone_take_no_memory() {
     for (emit, extent) in [
         ("RSTREAM", "RANGE 3s STEP 1s"),
@@ -80,6 +91,7 @@ fn a_query_that_passes_a_limit_stops_and_the_others_go_on() {
     for (rest, count, is_expected) in [
         ("[RANGE 1h] WHERE { [] :value ?a }", 1000, of_memory as fn(&Stop) -> bool),
         ("[RANGE 1h] WHERE { [] :value ?a . [] :value ?b . [] :value ?c }", 100, of_results),
+        ("[RANGE 3h STEP 1h] WHERE { [] :value ?a . [] :value ?b }", 100, of_results),
         ("[RANGE 1s] REPORT EMPTY WHERE { }", 1, of_results),
     ] {
         let query = format!("SELECT (1 AS ?one) FROM STREAM :s {rest}");
@@ -90,6 +102,16 @@ fn a_query_that_passes_a_limit_stops_and_the_others_go_on() {
         let stops: Vec<_> = engine.stopped().map(|(_, stop)| is_expected(stop)).collect();
         assert_eq!(stops, [true], "{rest}");
     }
+}
+
+#[test]
+fn a_join_under_a_limit_keeps_only_its_best_rows() {
+    let query = "SELECT ?a ?b FROM STREAM :s [RANGE 3h STEP 1h] \
+        WHERE { [] :value ?a . [] :value ?b } ORDER BY DESC(?a - ?b) LIMIT 1";
+    let limits = Limits { memory: 2000 * size_of::<fyke::Match>(), ..Limits::default() };
+    let mut engine = try_engine("", &[query], limits).unwrap();
+    let events = (0..100).map(|n| event(n, &format!(":o{n} :value {n} .")));
+    assert_eq!(run(&mut engine, events), ["q0@3600 99 0", "q0@7200 99 0", "q0@10800 99 0"]);
 }
 
 #[test]
