@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::{Audit, name_in};
 use crate::enrich::schema::list;
 use crate::model::vocab::{owl, rdf, rdfs};
-use crate::model::{Term, Triple};
+use crate::model::{Graph, Term, Triple};
 use crate::plan::Source;
 
 /// Rules can recognise the members of a subclass, and draw conclusions for those of a superclass.
@@ -49,6 +49,7 @@ impl Audit<'_> {
         }
     }
 
+    /// Reports what is unusable in some class expressions and those inside them, under one name.
     fn expressions(&mut self, mut pending: Vec<(Term, Side)>, owner: &Term) {
         let (graph, mut seen) = (self.graph, HashSet::new());
         while let Some((class, side)) = pending.pop() {
@@ -62,59 +63,56 @@ impl Audit<'_> {
                 .collect();
             let has = |wanted| parts.iter().any(|(name, _)| *name == wanted);
             for &(name, value) in &parts {
-                let number = value.as_number().map(|number| number.to_f64());
-                let is_restriction = name.ends_with("ValuesFrom")
-                    || name.ends_with("ardinality")
-                    || name == "hasValue";
-                if is_restriction && !has("onProperty") {
+                if is_restriction(name) && !has("onProperty") {
                     self.add("restrictions with no owl:onProperty", owner);
                     break;
                 }
-                let inner = match (name, side) {
-                    ("intersectionOf", _) | ("unionOf", Side::Sub) => {
-                        list(value, Source::Graph(graph))
-                            .unwrap_or_default()
-                            .into_iter()
-                            .map(|member| (member, side))
-                            .collect()
+                match operands(name, value, side, has("onDataRange"), graph) {
+                    Some(inner) => {
+                        pending.extend(inner.into_iter().filter(|(it, _)| it.as_blank().is_some()))
                     }
-                    ("someValuesFrom", Side::Sub) | ("allValuesFrom", Side::Super) => {
-                        vec![(value.clone(), side)]
-                    }
-                    ("complementOf" | "onClass", Side::Super) => vec![(value.clone(), Side::Sub)],
-                    ("hasValue", _) | ("oneOf", Side::Sub) => continue,
-                    ("minCardinality" | "minQualifiedCardinality", Side::Super)
-                        if number == Some(0.0) =>
-                    {
-                        continue;
-                    }
-                    ("maxCardinality" | "maxQualifiedCardinality", Side::Super)
-                        if number <= Some(1.0) && !has("onDataRange") =>
-                    {
-                        continue;
-                    }
-                    _ if is_restriction
-                        || [
-                            "unionOf",
-                            "oneOf",
-                            "complementOf",
-                            "hasSelf",
-                            "withRestrictions",
-                            "datatypeComplementOf",
-                        ]
-                        .contains(&name) =>
-                    {
+                    None => {
                         let side = if side == Side::Sub { "subclass" } else { "superclass" };
-                        self.add(
-                            format!("owl:{name} as a {side}, which is outside OWL 2 RL"),
-                            owner,
-                        );
-                        continue;
+                        let reason = format!("owl:{name} as a {side}, which is outside OWL 2 RL");
+                        self.add(reason, owner);
                     }
-                    _ => continue,
-                };
-                pending.extend(inner.into_iter().filter(|(class, _)| class.as_blank().is_some()));
+                }
             }
         }
+    }
+}
+
+fn is_restriction(name: &str) -> bool {
+    name.ends_with("ValuesFrom") || name.ends_with("ardinality") || name == "hasValue"
+}
+
+/// The classes that one OWL property of a class expression names, each with the side that it stands
+/// on. `None` if the rules cannot use that property on this side.
+fn operands(
+    name: &str,
+    value: &Term,
+    side: Side,
+    has_data_range: bool,
+    graph: &Graph,
+) -> Option<Vec<(Term, Side)>> {
+    use Side::{Sub, Super};
+    let number = value.as_number().map(|number| number.to_f64());
+    match (name, side) {
+        ("intersectionOf", _) | ("unionOf", Sub) => {
+            let members = list(value, Source::Graph(graph)).unwrap_or_default();
+            Some(members.into_iter().map(|member| (member, side)).collect())
+        }
+        ("someValuesFrom", Sub) | ("allValuesFrom", Super) => Some(vec![(value.clone(), side)]),
+        ("complementOf" | "onClass", Super) => Some(vec![(value.clone(), Sub)]),
+        ("hasValue", _) | ("oneOf", Sub) => Some(Vec::new()),
+        ("minCardinality" | "minQualifiedCardinality", Super) => {
+            (number == Some(0.0)).then(Vec::new)
+        }
+        ("maxCardinality" | "maxQualifiedCardinality", Super) => {
+            (number <= Some(1.0) && !has_data_range).then(Vec::new)
+        }
+        ("unionOf" | "oneOf" | "complementOf" | "hasSelf", _)
+        | ("withRestrictions" | "datatypeComplementOf", _) => None,
+        _ => (!is_restriction(name)).then(Vec::new),
     }
 }

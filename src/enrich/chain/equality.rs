@@ -71,7 +71,6 @@ impl<S: Store> Chain<'_, S> {
                 MORE
             });
         }
-
         triples.into_iter().for_each(|triple| self.add(triple, origin));
     }
 }

@@ -79,11 +79,6 @@ impl Clause {
         let mut seedable = &variables::certain(&pattern) - &variables::sensitive(&pattern);
         seedable.extend(parameters.iter().cloned());
         let reads = reads::of(rule, &premises, &seedable);
-        let has_new_term = |atom: &TriplePattern| {
-            [&atom.subject, &atom.object]
-                .iter()
-                .any(|term| matches!(term, TermPattern::BlankNode(_) | TermPattern::Triple(_)))
-        };
         let computes = Node::from(&pattern)
             .descendants()
             .any(|node| matches!(node, Node::Pattern(GraphPattern::Extend { .. })));
@@ -92,7 +87,7 @@ impl Clause {
             setting: setting.clone(),
             is_monotone: reads.iter().all(|read| read.usage.is_monotone()),
             is_transitive: is_transitive(&premises, rule.conclusions(), &parameters),
-            invents: computes || rule.conclusions().iter().any(has_new_term),
+            invents: computes || rule.makes_terms(),
             probes: (0..=reads.len() + rule.conclusions().len()).map(|_| OnceLock::new()).collect(),
             parameters,
             axioms: Vec::new(),

@@ -2,11 +2,12 @@
 
 use oxrdf::Variable;
 use spargebra::algebra::{Expression, GraphPattern, PropertyPathExpression as Path};
-use spargebra::term::{TermPattern, TriplePattern};
+use spargebra::term::TriplePattern;
 
 use super::variables_of;
 use crate::enrich::Pattern;
 use crate::enrich::rule::{Premise, Rule, body, terms_of};
+use crate::enrich::schema::is_list_link;
 use crate::model::Term;
 use crate::plan::variables::{self, Node, Variables};
 
@@ -32,6 +33,11 @@ pub(in crate::enrich) enum Use {
 impl Read {
     pub(in crate::enrich) fn is_atom(&self) -> bool {
         matches!(self.usage, Use::Atom(_))
+    }
+
+    /// Whether it reads the cells of an RDF list.
+    pub(super) fn is_on_list(&self) -> bool {
+        self.constants[1].as_ref().is_some_and(is_list_link)
     }
 }
 
@@ -82,10 +88,7 @@ pub(super) fn of(rule: &Rule, premises: &[Premise], seedable: &Variables) -> Vec
 fn only_adds(rule: &Rule, premises: &[Premise], index: usize) -> bool {
     let before = variables::certain(&body(&premises[..index]));
     let own = &variables::in_scope(&body(&premises[index..=index])) - &before;
-    let is_blank =
-        |term: &TermPattern| matches!(term, TermPattern::BlankNode(_) | TermPattern::Triple(_));
-    own.is_disjoint(&variables::mentioned(&body(&premises[index + 1..])))
-        && !rule.conclusions().iter().any(|atom| is_blank(&atom.subject) || is_blank(&atom.object))
+    own.is_disjoint(&variables::mentioned(&body(&premises[index + 1..]))) && !rule.makes_terms()
 }
 
 struct Reads(Vec<Read>);

@@ -7,7 +7,7 @@ use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern};
 
-use super::{Clause, Instance, Solution};
+use super::{Clause, Instance, Read, Solution};
 use crate::enrich::pattern::selector;
 use crate::enrich::rule::{Each, Premise, body, terms_of};
 use crate::enrich::schema::{is_list_link, is_schema, list};
@@ -33,17 +33,16 @@ pub(super) fn split(whole: &Clause) -> Option<Clause> {
         schema.push(data.remove(index));
         bound = variables::in_scope(&body(&schema));
     }
-    let is_on_list = |read: &super::Read| read.constants[1].as_ref().is_some_and(is_list_link);
     // A rule with no data half and no list is best left whole, or each conclusion would be an instance.
     if schema.is_empty()
         || !whole.is_monotone
-        || data.is_empty() && !whole.reads.iter().any(is_on_list) && !whole.is_check()
+        || data.is_empty() && !whole.reads.iter().any(Read::is_on_list) && !whole.is_check()
     {
         return None;
     }
     let mut half = Clause::new(&whole.rule, &whole.setting, Vec::new(), schema);
     // A list is read when its axiom is found; events and updates with lists of their own stay cheap.
-    half.reads.retain(|read| !is_on_list(read));
+    half.reads.retain(|read| !read.is_on_list());
     let parameters = bound.into_iter().collect();
     half.remainder = Some(Remainder { parameters, premises: data, clauses: Mutex::default() });
     Some(half)
@@ -61,8 +60,7 @@ fn is_static(premise: &Premise, bound: &Variables, whole: &Clause) -> bool {
                 || is_bound(&atom.subject) && constants[1].as_ref().is_some_and(is_list_link)
         }
         Premise::Join(GraphPattern::Path { subject, .. }) => {
-            is_bound(subject)
-                && reads().iter().all(|read| read.constants[1].as_ref().is_some_and(is_list_link))
+            is_bound(subject) && reads().iter().all(Read::is_on_list)
         }
         Premise::Filter(condition) => {
             return !bound.is_empty()

@@ -7,7 +7,7 @@ use super::Case;
 use crate::enrich::Pattern;
 use crate::enrich::pattern::mentioning;
 use crate::enrich::rule::n3::library::PRIVATE;
-use crate::enrich::rule::{Premise, scan};
+use crate::enrich::rule::{Premise, local_name, scan};
 use crate::model::{Term, Triple};
 use crate::plan::{MORE, STOP};
 
@@ -41,18 +41,13 @@ impl Case<'_> {
 
     /// Points out an IRI that no triple has, where some triple has one that is nearly the same.
     pub(super) fn near_miss(&self, pattern: &Pattern) -> Option<String> {
-        fn local(term: &Term) -> Option<&str> {
-            term.as_iri()?.rsplit(['#', '/', ':']).next().filter(|local| !local.is_empty())
-        }
         let is_used = |term| mentioning(term).any(|selector| self.graph.has(selector));
         pattern.iter().flatten().filter(|term| !is_used(*term)).find_map(|unused| {
-            let (name, mut near) = (local(unused)?, None);
+            let (name, mut near) = (local_name(unused)?, None);
+            let is_near =
+                |term: &&Term| local_name(term).is_some_and(|it| it.eq_ignore_ascii_case(name));
             _ = self.graph.matching([None; 3], |triple| {
-                near = triple
-                    .terms()
-                    .into_iter()
-                    .find(|term| local(term).is_some_and(|other| other.eq_ignore_ascii_case(name)))
-                    .cloned();
+                near = triple.terms().into_iter().find(is_near).cloned();
                 if near.is_some() { STOP } else { MORE }
             });
             Some(format!("No triple has {unused}, but some have {}.", near?))
@@ -78,16 +73,16 @@ fn substitute(text: &str, bindings: &[(Variable, Term)]) -> String {
             (_, Some("number" | "text")) => String::new(),
             (_, Some(function)) => function.into(),
             _ if token.text.starts_with("_:") => "[]".into(),
-            _ if name.is_some_and(|name| {
-                name.len() > 24 && name.bytes().all(|c| c.is_ascii_hexdigit())
-            }) =>
-            {
-                "?aggregate".into()
-            }
+            _ if name.is_some_and(is_made_up) => "?aggregate".into(),
             _ => continue,
         };
         result.extend([&text[copied..token.span.start], &replacement]);
         copied = token.span.end;
     }
     result + &text[copied..]
+}
+
+/// The parser names the result of an aggregate with a long random number.
+fn is_made_up(variable: &str) -> bool {
+    variable.len() > 24 && variable.bytes().all(|c| c.is_ascii_hexdigit())
 }

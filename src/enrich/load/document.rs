@@ -39,7 +39,6 @@ impl Syntax {
 #[derive(Debug)]
 pub(crate) struct Document {
     source: NamedSource<String>,
-
     /// Where each line ends.
     line_ends: OnceLock<Vec<usize>>,
 }

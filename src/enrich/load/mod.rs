@@ -1,5 +1,6 @@
 //! Gathers triples and rules from files, folders and texts.
 
+mod contents;
 mod document;
 mod folder;
 mod prefixes;
@@ -10,18 +11,19 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+pub(super) use self::contents::Contents;
 pub(crate) use self::document::{BASE, Document, Syntax};
 pub(crate) use self::folder::files_under;
 pub use self::prefixes::Prefixes;
 pub(super) use self::rdf::Relabeller;
 use super::audit::Audit;
 use super::knowledge::{Closure, RuleSet, Triples};
-use super::rule::{Dialect, Rule, body, minting, n3, shacl, sparql};
+use super::rule::{Dialect, Rule, minting, n3, shacl};
 use super::trace::Trace;
 use super::{Explainer, Fault, Knowledge, KnowledgeError};
 use crate::model::vocab::sh;
 use crate::model::{Triple, mix};
-use crate::plan::{Functions, Plan, Scope};
+use crate::plan::Functions;
 
 const RDFS: (&str, &str) = ("ontologies/rdfs.n3", include_str!("../../../ontologies/rdfs.n3"));
 const OWL_RL: (&str, &str) =
@@ -38,16 +40,6 @@ pub enum Entailment {
     /// OWL 2 RL, which includes RDFS.
     #[default]
     OwlRl,
-}
-
-/// What one file holds.
-#[derive(Default)]
-pub(super) struct Contents {
-    pub triples: Vec<Triple>,
-    pub rules: Vec<Rule>,
-    pub prefixes: Prefixes,
-    /// What cannot be applied: the reason, and the place.
-    pub skipped: Vec<(String, String)>,
 }
 
 /// Gathers what a [`Knowledge`] is built from.
@@ -80,7 +72,12 @@ impl KnowledgeBuilder {
             loaded: Vec::new(),
             shacl_rules: Triples::default(),
         };
-        for (name, text) in &[RDFS, OWL_RL][..entailment as usize] {
+        let built_in: &[_] = match entailment {
+            Entailment::None => &[],
+            Entailment::Rdfs => &[RDFS],
+            Entailment::OwlRl => &[RDFS, OWL_RL],
+        };
+        for (name, text) in built_in {
             let document = Document::new(name, (*text).into());
             let contents = n3::read(&document, Dialect::BuiltIn).expect("the built-in rules parse");
             builder.take(&document, contents);
@@ -177,6 +174,7 @@ impl KnowledgeBuilder {
         prefixes.iter().for_each(|(name, iri)| self.rules.prefixes.declare(name, iri));
     }
 
+    /// Loads a text in a syntax. With `has_rules`, its SHACL rules count.
     pub(crate) fn document(
         &mut self,
         document: &Arc<Document>,
@@ -184,16 +182,7 @@ impl KnowledgeBuilder {
         has_rules: bool,
     ) -> Result<(), KnowledgeError> {
         let functions = &self.rules.functions;
-        let mut context =
-            sparql::Context { functions, prefixes: Prefixes::standard(), base: BASE.into() };
-        let mut contents = match syntax {
-            Syntax::N3 => n3::read(document, Dialect::N3)?,
-            Syntax::Rdf(format) => rdf::read(document, format)?,
-            Syntax::Sparql => {
-                let rules = sparql::read(document, &mut context)?;
-                Contents { rules, prefixes: context.prefixes, ..Contents::default() }
-            }
-        };
+        let mut contents = Contents::read(document, syntax, functions)?;
         if has_rules {
             let follows_subclasses = self.entailment == Entailment::None;
             shacl::read(
@@ -207,25 +196,21 @@ impl KnowledgeBuilder {
                 contents.triples.iter().filter(|triple| triple.predicate == *sh::RULE).cloned(),
             );
         }
-        if contents.triples.len() + contents.rules.len() + contents.skipped.len() == 0 {
+        if contents.triples.is_empty() && !contents.has_rules() {
             self.rules.report.add("files with no triple and no rule", document.name());
         }
         self.loaded.push(document.name().into());
-        for rule in &contents.rules {
-            for branch in &rule.branches {
-                Plan::compile(&body(branch), Scope::new(functions))
-                    .map_err(|error| rule.spot.error(error.into()))?;
-            }
-        }
+        contents.check(functions)?;
         self.take(document, contents);
         Ok(())
     }
 
     fn take(&mut self, document: &Document, contents: Contents) {
+        let has_rules = contents.has_rules();
         self.asserted.extend(contents.triples);
         self.rules.prefixes.adopt(&contents.prefixes);
         let digest = xxh3_64(document.text().as_bytes());
-        if contents.rules.len() + contents.skipped.len() == 0 || self.rule_files.contains(&digest) {
+        if !has_rules || self.rule_files.contains(&digest) {
             return;
         }
         self.rule_files.push(digest);

@@ -12,10 +12,11 @@ use std::sync::Arc;
 
 use oxiri::Iri;
 use oxrdf::Variable;
-use spargebra::term::TriplePattern;
+use spargebra::term::{TermPattern, TriplePattern};
 
 pub(super) use self::premise::{Each, Premise, body, branches, terms_of};
 use super::error::Spot;
+use crate::model::Term;
 use crate::model::vocab::rdf;
 
 /// Why a rule cannot be applied, worded for a group of such rules.
@@ -86,6 +87,12 @@ impl Rule {
     pub(super) fn conclusions(&self) -> &[TriplePattern] {
         self.head.as_deref().unwrap_or_default()
     }
+
+    /// Whether its head has a blank node or a triple term, which is new for each solution.
+    pub(super) fn makes_terms(&self) -> bool {
+        let mut ends = self.conclusions().iter().flat_map(|atom| [&atom.subject, &atom.object]);
+        ends.any(|term| matches!(term, TermPattern::BlankNode(_) | TermPattern::Triple(_)))
+    }
 }
 
 /// The local name of the first class or property that a head concludes.
@@ -93,6 +100,10 @@ fn name_after(head: Option<&[TriplePattern]>) -> String {
     let Some(head) = head else { return "false".into() };
     let names = head.iter().flat_map(|atom| terms_of(atom).into_iter().skip(1));
     let mut names = names.flatten().filter(|term| *term != *rdf::TYPE);
-    let local = |iri: &str| iri.rsplit(['#', '/', ':']).next().map(String::from);
-    names.find_map(|term| local(term.as_iri()?)).unwrap_or_else(|| "rule".into())
+    names.find_map(|term| local_name(&term).map(String::from)).unwrap_or_else(|| "rule".into())
+}
+
+/// The last part of an IRI, unless that is empty.
+pub(super) fn local_name(term: &Term) -> Option<&str> {
+    term.as_iri()?.rsplit(['#', '/', ':']).next().filter(|local| !local.is_empty())
 }

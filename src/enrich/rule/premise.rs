@@ -123,9 +123,7 @@ fn atom(pattern: &TriplePattern) -> Premise {
     for term in [&mut atom.subject, &mut atom.object] {
         match term {
             // The join engine gives a blank node this name too, where a path shares it.
-            TermPattern::BlankNode(node) => {
-                *term = Variable::new_unchecked(node.to_string()).into()
-            }
+            TermPattern::BlankNode(node) => *term = variables::of_blank(node).into(),
             TermPattern::Triple(_) => {
                 return Premise::Join(GraphPattern::Bgp { patterns: vec![pattern.clone()] });
             }

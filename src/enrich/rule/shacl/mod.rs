@@ -90,21 +90,9 @@ impl Reader<'_> {
         let named = if rule.as_iri().is_some() { rule } else { shape };
         let name = named.as_iri().map(|_| self.prefixes.shorten(named));
         let written = [name.clone().unwrap_or_default(), named.to_string()];
-        let spot = self.document.spot(
-            written
-                .iter()
-                .find_map(|name| self.subjects.get(name.as_str()))
-                .cloned()
-                .unwrap_or_default(),
-        );
-        let mut conditions = String::new();
-        for condition in self.shapes.values(rule, "condition") {
-            conditions += &format!(" FILTER({})", self.shapes.conforms("?this", condition, 0)?);
-        }
-        let mut foci = Vec::new();
-        for (target, owner) in self.targets(shape)? {
-            foci.push(self.focus(&target, &conditions, owner.as_ref(), &spot)?);
-        }
+        let span = written.iter().find_map(|name| self.subjects.get(name.as_str()));
+        let spot = self.document.spot(span.cloned().unwrap_or_default());
+        let foci = self.foci(shape, rule, &spot)?;
         let Some(text) = self.shapes.value(rule, "construct").and_then(Term::as_string) else {
             let query = self.triple_rule(rule)?;
             let rule = self.context(None).rule(&query, &spot, name, &foci);
@@ -123,6 +111,23 @@ impl Reader<'_> {
         context
             .rule(&text[query.clone()], &within(query.clone()), name, &foci)
             .map_err(|mistake| wrong(mistake, query.start))
+    }
+
+    /// For each of a shape's targets, a pattern that binds `?this` where the rule's conditions hold.
+    fn foci(
+        &mut self,
+        shape: &Term,
+        rule: &Term,
+        spot: &Spot,
+    ) -> Result<Vec<GraphPattern>, Failure> {
+        let mut conditions = String::new();
+        for condition in self.shapes.values(rule, "condition") {
+            conditions += &format!(" FILTER({})", self.shapes.conforms("?this", condition, 0)?);
+        }
+        let targets = self.targets(shape)?.into_iter();
+        targets
+            .map(|(target, owner)| self.focus(&target, &conditions, owner.as_ref(), spot))
+            .collect()
     }
 
     /// For each target, a pattern that binds `?this`, or a query and the node that has its prefixes.
