@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::pattern::{Pattern, selector};
 use crate::model::vocab::{owl, rdf, rdfs};
 use crate::model::{Event, Term, TermMap, Triple};
 
@@ -52,6 +53,10 @@ impl Aliases {
         }
         let [subject, predicate, object] = triple.terms().map(|t| self.representative(t).clone());
         Triple::new(subject, predicate, object)
+    }
+
+    pub(super) fn rename_pattern(&self, pattern: &Pattern) -> Pattern {
+        selector(pattern).map(|term| Some(self.representative(term?).clone()))
     }
 
     /// Makes two terms one individual. If they were two, returns the representative that gave way.

@@ -39,6 +39,7 @@ mod report;
 mod rule;
 mod schema;
 mod strata;
+mod supports;
 mod trace;
 mod values;
 

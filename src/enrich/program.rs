@@ -9,6 +9,7 @@ use super::Pattern;
 use super::aliases::Aliases;
 use super::clause::{Instance, Read};
 use super::pattern::{Index, selector};
+use super::supports::Supports;
 use crate::model::{TermMap, Triple};
 
 /// An instance, and which of its reads or conclusions it is filed under.
@@ -29,9 +30,10 @@ impl Entry {
 pub(super) struct Program {
     pub instances: IndexSet<Arc<Instance>, hashbrown::DefaultHashBuilder>,
     pub triggers: Index<Entry>,
-    /// Built on first use, by when there are no more instances to come.
+    /// This and the next two are built on first use, by when there are no more instances to come.
     producers: OnceLock<Index<Entry>>,
-    /// Likewise: the places of the triggers whose patterns have each term.
+    supports: OnceLock<Supports>,
+    /// The places of the triggers whose patterns have each term.
     mentions: OnceLock<TermMap<Vec<usize>>>,
     /// For each rule, the level at which it may negate or aggregate; see [`super::strata`].
     pub levels: Vec<usize>,
@@ -43,6 +45,7 @@ impl Program {
         let is_new = self.instances.insert(instance.clone());
         if is_new {
             self.producers.take();
+            self.supports.take();
             self.mentions.take();
             for (index, pattern) in instance.reads().enumerate() {
                 self.triggers.insert(pattern, Entry { instance: instance.clone(), index });
@@ -81,6 +84,10 @@ impl Program {
         })
     }
 
+    pub(super) fn supports(&self) -> &Supports {
+        self.supports.get_or_init(|| Supports::new(self.producers()))
+    }
+
     /// The triggers that name one of an event's aliases, filed again under its representative.
     pub(super) fn triggers_under(&self, aliases: &Aliases) -> Self {
         let mentions = self.mentions.get_or_init(|| {
@@ -96,8 +103,7 @@ impl Program {
         let losers = aliases.members().filter(|&name| aliases.representative(name) != name);
         for &place in losers.filter_map(|name| mentions.get(name)).flatten() {
             let (pattern, entry) = &self.triggers.entries()[place];
-            let pattern = selector(pattern).map(|term| Some(aliases.representative(term?).clone()));
-            renamed.triggers.insert(pattern, entry.clone());
+            renamed.triggers.insert(aliases.rename_pattern(pattern), entry.clone());
         }
         renamed
     }
@@ -113,12 +119,12 @@ impl Program {
         wanted.extend_from_slice(goals);
         let mut seen = HashSet::new();
         while let Some(pattern) = wanted.pop() {
-            if seen.insert(pattern.clone()) {
-                for (_, Entry { instance, .. }) in self.producers().overlapping(selector(&pattern))
-                {
-                    wanted.extend(
-                        needed.insert(instance).then(|| instance.reads()).into_iter().flatten(),
-                    );
+            if !seen.insert(pattern.clone()) {
+                continue;
+            }
+            for (_, Entry { instance, .. }) in self.producers().overlapping(selector(&pattern)) {
+                if needed.insert(instance) {
+                    wanted.extend(instance.reads());
                 }
             }
         }

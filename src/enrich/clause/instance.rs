@@ -30,6 +30,11 @@ pub(in crate::enrich) struct Workspace {
 }
 
 impl Instance {
+    /// The one instance of a clause with no parameters.
+    pub(in crate::enrich) fn of(clause: Clause) -> Arc<Self> {
+        Arc::new(Self { clause: Arc::new(clause), arguments: Box::default() })
+    }
+
     /// What a triple must look like for each of the clause's reads.
     pub(in crate::enrich) fn reads(&self) -> impl Iterator<Item = Pattern> {
         self.clause.reads.iter().map(|read| self.pattern(&read.constants, &read.seeds))
@@ -41,6 +46,14 @@ impl Instance {
             .conclusions()
             .iter()
             .map(|atom| self.pattern(&terms_of(atom), &variables_of(atom)))
+    }
+
+    /// What an atom of the body looks like that has the subject of one of the conclusions.
+    pub(in crate::enrich) fn anchor(&self, conclusion: usize) -> Option<Pattern> {
+        let [subject, ..] = variables_of(&self.clause.conclusions()[conclusion]);
+        let atoms = self.clause.reads.iter().filter(|read| read.is_atom());
+        let mut anchors = atoms.filter(|read| subject.is_some() && read.seeds[0] == subject);
+        anchors.next().map(|read| self.pattern(&read.constants, &read.seeds))
     }
 
     /// A conclusion with the aliases among the rule's constants replaced.
@@ -81,6 +94,21 @@ impl Instance {
         let graphs = [graph];
         let dataset = Dataset::new(&graphs, now.unwrap_or(Time(0)));
         probe.plan.run(&dataset, row, |row| each(Solution { clause: &self.clause, probe, row }))
+    }
+
+    /// Calls `each` with the conclusions of those solutions.
+    pub(in crate::enrich) fn infer(
+        &self,
+        start: Start,
+        triple: &Triple,
+        graph: Source<'_>,
+        workspace: &mut Workspace,
+        mut each: impl FnMut(Triple),
+    ) {
+        _ = self.solve(start, Some(triple), graph, workspace, |solution| {
+            solution.conclude(&mut each);
+            MORE
+        });
     }
 }
 

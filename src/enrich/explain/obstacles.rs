@@ -31,6 +31,27 @@ struct Attempt {
     conclusions: Vec<Triple>,
 }
 
+impl Attempt {
+    fn clause(&self) -> &Clause {
+        &self.entry.instance.clause
+    }
+
+    fn is_built_in(&self) -> bool {
+        self.clause().rule.dialect == Dialect::BuiltIn
+    }
+
+    /// The premise that fails, if it is an atom, with the values that are known by then.
+    fn missing(&self) -> Option<Pattern> {
+        let atom = self.clause().premises.get(self.passed)?.as_atom()?;
+        let (constants, variables) = (terms_of(atom), variables_of(atom));
+        let value = |variable: &Variable| {
+            self.bindings.iter().find(|(bound, _)| bound == variable).map(|(_, term)| term)
+        };
+        let term = |at: usize| constants[at].as_ref().or_else(|| value(variables[at].as_ref()?));
+        Some(std::array::from_fn(|at| term(at).cloned()))
+    }
+}
+
 impl Case<'_> {
     pub(super) fn obstacles(&self, triple: &Triple) -> String {
         let mut text = format!("{} does not follow.\n", self.spell(triple));
@@ -47,54 +68,17 @@ impl Case<'_> {
     /// Writes the attempts at a triple, and says whether there are any. `asked` leads to it.
     fn report(&self, triple: &Triple, asked: &mut Vec<Triple>, text: &mut String) -> bool {
         let margin = "    ".repeat(asked.len() - 1);
-        let mut attempts: Vec<_> =
-            self.candidates(triple).filter_map(|entry| self.attempt(entry, triple)).collect();
-        let is_built_in =
-            |attempt: &Attempt| attempt.entry.instance.clause.rule.dialect == Dialect::BuiltIn;
-        attempts.sort_by_key(|attempt| (is_built_in(attempt), Reverse(attempt.passed)));
-        let own = attempts.iter().filter(|attempt| !is_built_in(attempt)).count();
+        let mut attempts: Vec<_> = self
+            .candidates(triple)
+            .into_iter()
+            .filter_map(|entry| self.attempt(entry, triple))
+            .collect();
+        attempts.sort_by_key(|attempt| (attempt.is_built_in(), Reverse(attempt.passed)));
+        let own = attempts.iter().filter(|attempt| !attempt.is_built_in()).count();
         let shown = own + if asked.len() == 1 { MOST_AXIOMS } else { 0 };
-        for Attempt { entry, passed, bindings, conclusions } in attempts.iter().take(shown) {
-            let clause = &entry.instance.clause;
-            let axioms = clause
-                .axioms
-                .iter()
-                .filter_map(|axiom| self.premise(&Premise::Atom(axiom.clone()), bindings));
-            let axioms: String = axioms.take(1).map(|axiom| format!(" with {axiom}")).collect();
-            *text += &format!("{margin}{}{axioms}\n", clause.rule.name);
-            for (label, premise) in (0..=*passed)
-                .zip(&clause.premises)
-                .map(|(at, premise)| (if at < *passed { "holds" } else { "fails" }, premise))
-            {
-                text.extend(
-                    self.premise(premise, bindings)
-                        .map(|premise| format!("{margin}  {label}  {premise}\n")),
-                );
-            }
-            text.extend(
-                conclusions.iter().map(|other| format!("{margin}  gives  {}\n", self.spell(other))),
-            );
-            let Some(atom) = clause.premises.get(*passed).and_then(Premise::as_atom) else {
-                continue;
-            };
-            let (constants, variables) = (terms_of(atom), variables_of(atom));
-            let value = |at: usize| {
-                Some(
-                    bindings
-                        .iter()
-                        .find(|(bound, _)| Some(bound) == variables[at].as_ref())?
-                        .1
-                        .clone(),
-                )
-            };
-            let missing: Pattern =
-                std::array::from_fn(|at| constants[at].clone().or_else(|| value(at)));
-            if clause.rule.dialect != Dialect::BuiltIn {
-                text.extend(
-                    self.near_miss(&missing).map(|hint| format!("{margin}         {hint}\n")),
-                );
-            }
-            if let [Some(subject), Some(predicate), Some(object)] = missing {
+        for attempt in attempts.iter().take(shown) {
+            text.extend(self.lines(attempt).iter().map(|line| format!("{margin}{line}\n")));
+            if let Some([Some(subject), Some(predicate), Some(object)]) = attempt.missing() {
                 let missing = Triple::new(subject, predicate, object);
                 if asked.len() <= DEEPEST && !asked.contains(&missing) {
                     asked.push(missing.clone());
@@ -112,58 +96,61 @@ impl Case<'_> {
         !attempts.is_empty()
     }
 
+    /// The rule, then its premises up to the one that fails.
+    fn lines(&self, attempt: &Attempt) -> Vec<String> {
+        let (clause, word) =
+            (attempt.clause(), |premise: &_| self.premise(premise, &attempt.bindings));
+        let axiom = clause.axioms.first().and_then(|axiom| word(&Premise::Atom(axiom.clone())));
+        let axiom = axiom.map(|axiom| format!(" with {axiom}")).unwrap_or_default();
+        let mut lines = vec![format!("{}{axiom}", clause.rule.name)];
+        for (at, premise) in (0..=attempt.passed).zip(&clause.premises) {
+            let label = if at < attempt.passed { "holds" } else { "fails" };
+            lines.extend(word(premise).map(|premise| format!("  {label}  {premise}")));
+        }
+        lines.extend(attempt.conclusions.iter().map(|it| format!("  gives  {}", self.spell(it))));
+        if !attempt.is_built_in() {
+            let hint = attempt.missing().and_then(|missing| self.near_miss(&missing));
+            lines.extend(hint.map(|hint| format!("         {hint}")));
+        }
+        lines
+    }
+
     /// Users' rules are tried as they were written, and the built-in ones for each axiom.
-    fn candidates(&self, triple: &Triple) -> impl Iterator<Item = Entry> {
+    fn candidates(&self, triple: &Triple) -> Vec<Entry> {
         let (program, mut entries) = (&self.knowledge.closure.program, Vec::new());
-        let setting = program.instances.first().map(|instance| &instance.clause.setting);
-        for rule in
-            self.knowledge.rules.rules.iter().filter(|rule| rule.dialect != Dialect::BuiltIn)
-        {
-            for (branch, setting) in
-                rule.branches.iter().filter_map(|branch| Some(branch).zip(setting))
-            {
-                let instance = Arc::new(Instance {
-                    clause: Arc::new(Clause::whole(rule, branch, setting)),
-                    arguments: Box::default(),
-                });
-                let fitting = instance
-                    .conclusions()
-                    .enumerate()
-                    .filter(|(_, pattern)| triple.fits(selector(pattern)));
+        let Some(first) = program.instances.first() else { return entries };
+        let rules = self.knowledge.rules.rules.iter();
+        for rule in rules.filter(|rule| rule.dialect != Dialect::BuiltIn) {
+            for branch in &rule.branches {
+                let instance = Instance::of(Clause::whole(rule, branch, &first.clause.setting));
+                let conclusions = instance.conclusions().enumerate();
+                let fitting = conclusions.filter(|(_, pattern)| triple.fits(selector(pattern)));
                 entries
                     .extend(fitting.map(|(index, _)| Entry { instance: instance.clone(), index }));
             }
         }
-        let built_in = program
-            .producers()
-            .overlapping(triple.terms().map(Some))
-            .map(|(_, entry)| entry.clone());
+        let all = program.producers().overlapping(triple.terms().map(Some)).map(|(_, entry)| entry);
+        let built_in = all.filter(|entry| entry.instance.clause.rule.dialect == Dialect::BuiltIn);
+        entries.extend(built_in.cloned());
         entries
-            .into_iter()
-            .chain(built_in.filter(|entry| entry.instance.clause.rule.dialect == Dialect::BuiltIn))
     }
 
     /// `None` if the triple does not fit the conclusion after all.
     fn attempt(&self, entry: Entry, triple: &Triple) -> Option<Attempt> {
         let Instance { clause, arguments } = &*entry.instance;
+        let (start, workspace) = (Start::Conclusion(entry.index), &mut Workspace::default());
         let mut best = None;
         for passed in 0..=clause.premises.len() {
             let part =
                 Instance { clause: Arc::new(clause.up_to(passed)), arguments: arguments.clone() };
-            let found = part.solve(
-                Start::Conclusion(entry.index),
-                Some(triple),
-                self.graph,
-                &mut Workspace::default(),
-                |solution| {
-                    let mut conclusions = Vec::new();
-                    if passed == clause.premises.len() {
-                        solution.conclude(|conclusion| conclusions.push(conclusion));
-                    }
-                    best = Some((passed, solution.bindings(), conclusions));
-                    STOP
-                },
-            );
+            let found = part.solve(start, Some(triple), self.graph, workspace, |solution| {
+                let mut conclusions = Vec::new();
+                if passed == clause.premises.len() {
+                    solution.conclude(|conclusion| conclusions.push(conclusion));
+                }
+                best = Some((passed, solution.bindings(), conclusions));
+                STOP
+            });
             if found == MORE {
                 break;
             }

@@ -10,7 +10,7 @@ use super::journal::Journal;
 use super::materialise::budget;
 use super::{Closure, Knowledge, RuleSet, Triples};
 use crate::enrich::chain::{Endless, Origin};
-use crate::enrich::clause::{Start, Workspace};
+use crate::enrich::clause::{Solution, Start, Workspace};
 use crate::enrich::program::{Entry, Program};
 use crate::enrich::schema::belongs_to_axiom;
 use crate::enrich::{Problem, UpdateError};
@@ -77,10 +77,8 @@ impl Maintenance<'_> {
         if self.closure.grounds.contains(&None) {
             return Err(Halt::Regroup);
         }
-        self.overdelete(
-            deleted.iter().map(|triple| self.closure.aliases.rename(triple.clone())).collect(),
-            0,
-        )?;
+        let rename = |triple: &Triple| self.closure.aliases.rename(triple.clone());
+        self.overdelete(deleted.iter().map(rename).collect(), 0)?;
         let mut problems = self.derive(0, inserted, &[])?;
         for level in 1..=self.program.top_level() {
             let changes = self.changes_at(level);
@@ -128,24 +126,15 @@ impl Maintenance<'_> {
         } else {
             Source::Other(&self.journal)
         };
-        let aliases = &self.closure.aliases;
-        _ = entry.instance.solve(
-            Start::Read(entry.index),
-            Some(triple),
-            seen,
-            &mut self.workspace,
-            |solution| {
-                solution.conclude(|conclusion| {
-                    let conclusion = aliases.rename(conclusion);
-                    // An assertion under one alias is no reason to believe what follows for another.
-                    let is_safe =
-                        self.asserted.contains(&conclusion) && !aliases.touches(&conclusion);
-                    doubtful
-                        .extend((!is_safe && graph.contains(&conclusion)).then_some(conclusion));
-                });
-                MORE
-            },
-        );
+        let (aliases, start) = (&self.closure.aliases, Start::Read(entry.index));
+        entry.instance.infer(start, triple, seen, &mut self.workspace, |conclusion| {
+            let conclusion = aliases.rename(conclusion);
+            // An assertion under one alias is no reason to believe what follows for another.
+            let is_safe = self.asserted.contains(&conclusion) && !aliases.touches(&conclusion);
+            if !is_safe && graph.contains(&conclusion) {
+                doubtful.insert(conclusion);
+            }
+        });
     }
 
     /// Takes out some triples and all that was inferred with their help.
@@ -168,32 +157,25 @@ impl Maintenance<'_> {
 
     /// Whether a triple is asserted, or follows in one step by an instance up to a level.
     fn is_supported(&mut self, triple: &Triple, level: usize) -> bool {
-        let (graph, aliases) = (Source::Graph(&self.journal.graph), &self.closure.aliases);
-        let mut producers = self.program.producers().overlapping(triple.terms().map(Some));
-        let concludes = |(_, Entry { instance, index }): &(_, Entry)| {
+        let (graph, aliases) = (&self.journal.graph, &self.closure.aliases);
+        let look_for_triple = |solution: Solution<'_>| {
+            let mut is_found = false;
+            solution.conclude(|conclusion| is_found |= aliases.rename(conclusion) == *triple);
+            if is_found { STOP } else { MORE }
+        };
+        let concludes = |Entry { instance, index }: &Entry| {
+            let (start, graph) = (Start::Conclusion(*index), Source::Graph(graph));
             self.program.level(instance) <= level
-                && instance
-                    .solve(
-                        Start::Conclusion(*index),
-                        Some(triple),
-                        graph,
-                        &mut self.workspace,
-                        |solution| {
-                            let mut is_found = false;
-                            solution.conclude(|conclusion| {
-                                is_found |= aliases.rename(conclusion) == *triple
-                            });
-                            if is_found { STOP } else { MORE }
-                        },
-                    )
-                    .is_break()
+                && instance.solve(start, Some(triple), graph, &mut self.workspace, look_for_triple)
+                    == STOP
         };
         self.asserted.contains(triple)
             || self.closure.renamed.contains_key(triple)
-            || producers.any(concludes)
+            || self.program.supports().any(triple, graph, concludes)
     }
 
     /// Puts back what is still supported, and chains forward from that and from what is new.
+    /// Gives the problems found, each with the level.
     fn derive(
         &mut self,
         level: usize,
@@ -224,7 +206,6 @@ impl Maintenance<'_> {
         if chain.state.has_merged {
             return Err(Halt::Regroup);
         }
-
         Ok(chain.state.problems.into_iter().map(|problem| (level, problem)).collect())
     }
 }

@@ -147,6 +147,7 @@ impl RuleSet {
     }
 }
 
+/// Infers what follows under some aliases, level by level. It stops short if it finds more of them.
 fn round(
     rules: &RuleSet,
     asserted: &Triples,
@@ -164,12 +165,7 @@ fn round(
     chain.store.extend(setting.aliases.listing());
     // Each rule first runs on the whole graph, so only inferences need to go on the agenda.
     chain.state.agenda.clear();
-    let branches =
-        rules.rules.iter().flat_map(|rule| rule.branches.iter().map(move |branch| (rule, branch)));
-    let instances: Vec<_> = branches
-        .map(|(rule, branch)| Arc::new(Clause::for_branch(rule, branch, &setting)))
-        .map(|clause| Arc::new(Instance { clause, arguments: Box::default() }))
-        .collect();
+    let instances = unspecialised(rules, &setting);
     instances.iter().for_each(|instance| _ = chain.specialised.add(instance));
     // A cycle among the rules alone is refused before any work is done.
     strata::levels(&chain.specialised, &rules.rules, &rules.prefixes)?;
@@ -182,16 +178,7 @@ fn round(
             }
         }
         chain.saturate()?;
-        let levels = strata::levels(&chain.specialised, &rules.rules, &rules.prefixes)?;
-        if level > 0
-            && let Some(moved) =
-                (0..levels.len()).find(|&id| levels[id] != chain.specialised.levels[id])
-        {
-            let reason = "what this rule reads depends on axioms that are themselves inferred \
-                through a negation";
-            return Err(rules.rules[moved].spot.error(Fault::Unstratified(reason.into())));
-        }
-        chain.specialised.levels = levels;
+        restratify(&mut chain.specialised, rules, level)?;
         level += 1;
     }
     let closure = Closure {
@@ -202,6 +189,28 @@ fn round(
         ..Closure::default()
     };
     Ok((closure, chain.state))
+}
+
+/// An instance for each branch of each rule. Those that read the schema will call for more.
+fn unspecialised(rules: &RuleSet, setting: &Arc<Setting>) -> Vec<Arc<Instance>> {
+    let clauses = rules.rules.iter().flat_map(|rule| {
+        rule.branches.iter().map(move |branch| Clause::for_branch(rule, branch, setting))
+    });
+    clauses.map(Instance::of).collect()
+}
+
+/// Orders the rules again after a level has added instances. Only level 0 may change the order.
+fn restratify(program: &mut Program, rules: &RuleSet, level: usize) -> Result<(), KnowledgeError> {
+    let levels = strata::levels(program, &rules.rules, &rules.prefixes)?;
+    if level > 0
+        && let Some(moved) = (0..levels.len()).find(|&id| levels[id] != program.levels[id])
+    {
+        let reason = "what this rule reads depends on axioms that are themselves inferred \
+            through a negation";
+        return Err(rules.rules[moved].spot.error(Fault::Unstratified(reason.into())));
+    }
+    program.levels = levels;
+    Ok(())
 }
 
 /// Whether each atom has some triple. This saves compiling the many rules that never apply.

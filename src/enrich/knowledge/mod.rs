@@ -118,6 +118,6 @@ impl Knowledge {
     }
 
     pub(super) fn rename(&self, pattern: &Pattern) -> Pattern {
-        selector(pattern).map(|term| Some(self.representative(term?).clone()))
+        self.closure.aliases.rename_pattern(pattern)
     }
 }

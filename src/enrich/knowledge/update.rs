@@ -1,10 +1,15 @@
 //! Deleting and inserting asserted triples.
 
+use hashbrown::HashSet;
+
 use super::maintain::{Halt, Maintenance};
 use super::{Closure, Knowledge};
 use crate::enrich::schema::belongs_to_axiom;
 use crate::enrich::{Fault, Problem, UpdateError};
 use crate::model::Triple;
+
+/// Up to this many inserted triples, a scan is quicker than an index.
+const FEW: usize = 16;
 
 /// What an update altered.
 #[derive(Clone, Debug, Default)]
@@ -42,8 +47,13 @@ impl Knowledge {
     /// A triple may be deleted under any alias. Deleting one that is only inferred does nothing.
     pub fn update(&mut self, delete: &[Triple], insert: &[Triple]) -> Result<Changes, UpdateError> {
         let mut changes = Changes::default();
+        let indexed = (insert.len() > FEW).then(|| insert.iter().collect::<HashSet<_>>());
+        let stays = |triple: &Triple| match &indexed {
+            Some(insert) => insert.contains(triple),
+            None => insert.contains(triple),
+        };
         for triple in delete.iter().flat_map(|triple| self.spellings(triple)).collect::<Vec<_>>() {
-            if !insert.contains(&triple) && self.assert(&triple, false) {
+            if !stays(&triple) && self.assert(&triple, false) {
                 changes.deleted.push(triple);
             }
         }
@@ -127,7 +137,7 @@ impl Knowledge {
                     _ => UpdateError::Rules(error),
                 }
             })?;
-        let known: hashbrown::HashSet<_> = self.inconsistencies().into_iter().collect();
+        let known: HashSet<_> = self.inconsistencies().into_iter().collect();
         self.closure = closure;
         Ok(self.inconsistencies().into_iter().filter(|problem| !known.contains(problem)).collect())
     }

@@ -30,6 +30,33 @@ fn only_what_is_altered_is_reported() {
 }
 
 #[test]
+fn a_type_stays_while_any_of_many_axioms_gives_it() {
+    let axioms =
+        |n| format!(":C{n} rdfs:subClassOf :Top . :p{n} rdfs:domain :Top ; rdfs:range :Top .");
+    let axioms: String = (0..10).map(axioms).collect();
+    let crowd: String = (0..30).map(|n| format!(":x :note {n} .")).collect();
+    for others in ["", &crowd] {
+        for reason in [":x a :C7 .", ":x :p3 :y .", ":y :p3 :x .", ":z owl:sameAs :x ; a :C7 ."] {
+            let mut knowledge = load(&format!("{axioms} {others} :x a :C0 . {reason}"), &[]);
+            update(&mut knowledge, ":x a :C0 .", "").unwrap();
+            assert!(has(&knowledge, ":x a :Top ."), "{reason}");
+            update(&mut knowledge, reason, "").unwrap();
+            assert!(!has(&knowledge, ":x a :Top ."), "{reason}");
+        }
+    }
+}
+
+#[test]
+fn a_large_update_reports_only_the_difference() {
+    let notes = |numbers: std::ops::Range<u32>| -> String {
+        numbers.map(|n| format!(":x :note {n} .")).collect()
+    };
+    let mut knowledge = load(&notes(0..40), &[]);
+    let changes = update(&mut knowledge, &notes(0..40), &notes(1..41)).unwrap();
+    assert_eq!([changes.deleted, changes.inserted], [0..1, 40..41].map(|it| triples(&notes(it))));
+}
+
+#[test]
 fn a_refused_update_leaves_no_trace() {
     let rules = "{ ?c :kindOf ?d } => { ?c rdfs:subClassOf ?d } . { ?x :n ?n . (?n ?n) string:concatenation ?m } => { ?x :n ?m } .";
     let mut knowledge = load(

@@ -7,8 +7,8 @@
 use smallvec::SmallVec;
 
 use super::parts::{Parts, complete, fill};
-use super::{Join, MOST_TRIPLES, Shortcut, Shortcuts};
-use crate::enrich::clause::{Start, Workspace};
+use super::{Join, MOST_TRIPLES, Shortcut, Shortcuts, Way};
+use crate::enrich::clause::{Solution, Start, Workspace};
 use crate::enrich::enricher::overlay::Union;
 use crate::enrich::pattern::{meet, selector};
 use crate::enrich::program::Program;
@@ -44,10 +44,10 @@ impl Shortcuts {
             let mut found = Found::new();
             for (index, triple) in (rounds.settled..).zip(&rounds.event.triples()[rounds.settled..])
             {
-                match self.of(program, triple) {
-                    Some(Some(shortcut)) if !shortcut.is_idle => found.push((index, shortcut)),
-                    Some(None) => return None,
-                    _ => {}
+                match self.way(program, triple) {
+                    Way::Nothing => {}
+                    Way::Shortcut(shortcut) => found.push((index, shortcut)),
+                    Way::Chaining => return None,
                 }
             }
             if found.is_empty() || !rounds.run(&found, workspace)? {
@@ -58,6 +58,7 @@ impl Shortcuts {
     }
 }
 
+/// Where a method gives `None`, the event needs forward chaining.
 impl Rounds<'_> {
     /// Says whether there are new triples for another round.
     fn run(&mut self, found: &Found<'_>, workspace: &mut Workspace) -> Option<bool> {
@@ -71,8 +72,8 @@ impl Rounds<'_> {
             {
                 return None;
             }
-            (self.offers, count) =
-                (self.offers | shortcut.offers, count + shortcut.conclusions.len());
+            self.offers |= shortcut.offers;
+            count += shortcut.conclusions.len();
         }
         if count > MOST_TRIPLES.max(self.event.triples().len()) {
             return None;
@@ -135,24 +136,18 @@ impl Rounds<'_> {
             let trigger =
                 complete(fill(&join.trigger, &triples[index])).filter(|_| join.is_direct)?;
             let (instance, start) = (&join.entry.instance, Start::Read(join.entry.index));
-            let flow = instance.solve(
-                start,
-                Some(&trigger),
-                Source::Other(&union),
-                workspace,
-                |solution| {
-                    solution.conclude(|triple| {
-                        let triple = instance.rename(triple);
-                        if !triples.contains(&triple) && !concluded.contains(&triple) {
-                            concluded.push(triple);
-                        }
-                    });
-                    let is_simple =
-                        instance.clause.remainder.is_none() && !instance.clause.is_check();
-                    if is_simple && concluded.len() <= MOST_TRIPLES { MORE } else { STOP }
-                },
-            );
-            flow.continue_value()?;
+            let is_simple = instance.clause.remainder.is_none() && !instance.clause.is_check();
+            let gather = |solution: Solution<'_>| {
+                solution.conclude(|triple| {
+                    let triple = instance.rename(triple);
+                    if !triples.contains(&triple) && !concluded.contains(&triple) {
+                        concluded.push(triple);
+                    }
+                });
+                if is_simple && concluded.len() <= MOST_TRIPLES { MORE } else { STOP }
+            };
+            let graph = Source::Other(&union);
+            instance.solve(start, Some(&trigger), graph, workspace, gather).continue_value()?;
         }
         self.settled = triples.len();
         for triple in concluded {

@@ -20,7 +20,7 @@ use crate::enrich::program::{Entry, Program};
 use crate::enrich::{Pattern, is_schema};
 use crate::model::vocab::{owl, rdf};
 use crate::model::{Term, TermMap, Triple};
-use crate::plan::{MORE, Source};
+use crate::plan::Source;
 
 /// Past this many triples, looking for repeats by a scan would cost more than chaining.
 const MOST_TRIPLES: usize = 200;
@@ -40,6 +40,13 @@ struct Shelf {
     /// For an object that is a resource, and for one that is not.
     any_object: [OnceLock<Option<Shortcut>>; 2],
     by_object: TermMap<OnceLock<Option<Shortcut>>>,
+}
+
+/// What a triple of an event calls for.
+enum Way<'a> {
+    Nothing,
+    Shortcut(&'a Shortcut),
+    Chaining,
 }
 
 #[derive(Default)]
@@ -92,10 +99,9 @@ impl Shortcuts {
         Some(Self { by_predicate, goals, bits, has_equality })
     }
 
-    /// `Some(None)` says that the triple needs forward chaining, and `None` that no rule reads it.
     #[inline]
-    fn of(&self, program: &Program, triple: &Triple) -> Option<Option<&Shortcut>> {
-        let shelf = self.by_predicate.get(&triple.predicate)?;
+    fn way(&self, program: &Program, triple: &Triple) -> Way<'_> {
+        let Some(shelf) = self.by_predicate.get(&triple.predicate) else { return Way::Nothing };
         let kind = usize::from(!triple.object.is_resource());
         let (cell, object) = match shelf.by_object.get(&triple.object) {
             Some(cell) => (cell, Some(&triple.object)),
@@ -103,9 +109,14 @@ impl Shortcuts {
         };
         let work_out =
             || self.work_out(program, &triple.predicate, object.unwrap_or(&PLACEHOLDERS[1 + kind]));
-        Some(cell.get_or_init(work_out).as_ref())
+        match cell.get_or_init(work_out) {
+            Some(shortcut) if shortcut.is_idle => Way::Nothing,
+            Some(shortcut) => Way::Shortcut(shortcut),
+            None => Way::Chaining,
+        }
     }
 
+    /// Follows a triple of placeholders through the instances. `None` if it needs forward chaining.
     fn work_out(&self, program: &Program, predicate: &Term, object: &Term) -> Option<Shortcut> {
         let first = Triple::new(PLACEHOLDERS[0].clone(), predicate.clone(), object.clone());
         let (mut shortcut, mut triples, mut next) =
@@ -130,30 +141,16 @@ impl Shortcuts {
             // The first triple's own object has been looked up already.
             let reach = if next == 0 { [None, known[1], Some(object)] } else { known };
             for (pattern, entry) in program.triggers.overlapping(reach) {
-                let clause = &entry.instance.clause;
-                let [subject, _, object] = &entry.read().seeds;
-                let is_plain = clause.premises.len() == 1
-                    && !clause.invents
-                    && !clause.is_check()
-                    && (subject.is_none() || subject != object);
                 if !triple.fits(selector(pattern)) {
                     shortcut.patterns.push((parts.clone(), pattern.clone()));
                 } else if entry.read().usage == Use::Negative {
                     continue;
-                } else if is_plain && clause.reads.len() == 1 && entry.read().is_atom() {
-                    let start = Start::Read(entry.index);
-                    _ = entry.instance.solve(
-                        start,
-                        Some(&triple),
-                        Source::Slice(&[]),
-                        &mut Workspace::default(),
-                        |solution| {
-                            solution.conclude(|conclusion| {
-                                _ = triples.insert(entry.instance.rename(conclusion))
-                            });
-                            MORE
-                        },
-                    );
+                } else if is_plain(entry) {
+                    let Entry { instance, index } = entry;
+                    let (start, workspace) = (Start::Read(*index), &mut Workspace::default());
+                    instance.infer(start, &triple, Source::Slice(&[]), workspace, |conclusion| {
+                        triples.insert(instance.rename(conclusion));
+                    });
                 } else {
                     shortcut.offers |= self.bits.get(pattern).unwrap_or(&0);
                     shortcut.add(Join {
@@ -190,6 +187,17 @@ impl Shortcuts {
         partners
             .min_by_key(|other| other.parts.iter().filter(|&part| *part == Part::Anything).count())
     }
+}
+
+/// Whether an instance's conclusions follow from the one triple that it reads, whatever its terms.
+fn is_plain(entry: &Entry) -> bool {
+    let (clause, [subject, _, object]) = (&entry.instance.clause, &entry.read().seeds);
+    clause.premises.len() == 1
+        && clause.reads.len() == 1
+        && entry.read().is_atom()
+        && !clause.invents
+        && !clause.is_check()
+        && (subject.is_none() || subject != object)
 }
 
 /// A negation or an aggregate must wait for all that it reads, unless no rule infers that.
