@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::error::{ArchiveError, Doing, Result};
 use super::record::{Kind, Record};
 use super::segment::{BlockEntry, Extent, SegmentEntry, Span, Summary};
-use super::{disk, recent};
+use super::{disk, recent, state};
 use crate::model::Time;
 
 /// The version of the format, kept as SQLite's `user_version`.
@@ -70,8 +70,7 @@ pub(super) struct Change<'a> {
     pub removed: &'a [u64],
     /// New recent records, each list of one kind.
     pub recent: &'a [&'a [Record]],
-    /// Named values to set, or with `None` to remove.
-    pub state: &'a [(&'a str, Option<&'a [u8]>)],
+    pub state: &'a state::Values<'a>,
 }
 
 pub(super) struct Catalog {

@@ -10,6 +10,7 @@ use super::error::{Doing, Result};
 pub(super) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let mut file = File::create(path)?;
+        // In halves, so that a test can stop it in the middle.
         let (head, tail) = bytes.split_at(bytes.len() / 2);
         for half in [head, tail] {
             may_fail()?;

@@ -45,7 +45,7 @@ impl Snapshot {
     /// Counts from the catalog alone.
     pub fn info(&self) -> Result<Info> {
         let mut streams = BTreeMap::new();
-        for block in self.blocks.iter().filter(|block| block.summary.kind != Kind::Knowledge) {
+        for block in self.timed_blocks() {
             for (iri, (records, ends)) in block.streams()? {
                 let sum = streams.entry((block.summary.kind, iri)).or_insert((0, Span::NONE));
                 *sum = (sum.0 + records, sum.1.hull(ends));

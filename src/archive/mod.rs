@@ -25,8 +25,6 @@ mod disk;
 mod error;
 mod inspect;
 mod job;
-mod names;
-mod packer;
 mod parts;
 mod recent;
 mod record;
@@ -36,6 +34,7 @@ mod run;
 mod segment;
 mod snapshot;
 mod sparql;
+mod state;
 mod text;
 mod writer;
 
@@ -57,11 +56,12 @@ pub use writer::{Archive, Pruned, Retention, Summarised, SummaryRule};
 #[cfg(feature = "server")]
 pub(crate) use {
     bundle::{Packing, Unpacking},
+    run::unlabelled_digest,
     sparql::Budget,
 };
 #[cfg(feature = "cluster")]
 pub(crate) use {
-    parts::{Parts, Stock},
-    run::{Draft, Role},
+    parts::{Parts, Stock, part_folder},
+    run::{Draft, Role, fingerprint},
     writer::{Claim, Register},
 };

@@ -59,6 +59,11 @@ pub(super) const LEAST_WEIGHT: usize = 8;
 pub(super) const STEP: &str = "urn:fyke:step:";
 
 impl Record {
+    pub(super) fn knowledge(event: Arc<Event>) -> Self {
+        let name = event.name.clone();
+        Self { kind: Kind::Knowledge, sequence: 0, name, event, took: Vec::new(), digest: 0 }
+    }
+
     /// The name that the event came with, if it has another in the archive.
     pub fn given_name(&self) -> Option<&Term> {
         (self.name != self.event.name).then_some(&self.event.name)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::block::Block;
 use super::segment::Projection;
-use super::{Budget, Kind, Limits, QueryError, Snapshot};
+use super::{Budget, Limits, QueryError, Snapshot};
 use crate::model::Term;
 
 impl Snapshot {
@@ -13,7 +13,7 @@ impl Snapshot {
     pub(crate) fn restricted(self, streams: &[Term], limits: Limits) -> Result<Self, QueryError> {
         let (mut blocks, budget) = (Vec::new(), Budget::new(limits));
         let is_shown = |iri: &&String| streams.iter().any(|stream| stream.as_iri() == Some(iri));
-        for block in self.blocks.iter().filter(|block| block.summary.kind != Kind::Knowledge) {
+        for block in self.timed_blocks() {
             let there = block.streams()?;
             match there.keys().filter(is_shown).count() {
                 0 => {}

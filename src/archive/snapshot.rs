@@ -7,7 +7,7 @@ use super::block::{self, Block};
 use super::catalog::{Catalog, Listing};
 use super::error::Result;
 use super::record::{Kind, Record};
-use super::segment::{Projection, Segment, Span};
+use super::segment::{Place, Projection, Segment, Span};
 use crate::model::{Term, Time};
 
 /// How many segments are kept open, so that the writer cannot take them away. Small segments come
@@ -27,7 +27,8 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Reads the catalog of the archive, or of each of its parts. This takes no lock and never waits for the writer's work.
+    /// Reads the catalog of the archive, or of each of its parts. This takes no lock and never
+    /// waits for the writer's work.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let none = Self { folders: vec![], segments: vec![], blocks: vec![], staged: 0 };
         super::parts(folder.as_ref())?.iter().try_fold(none, |all, part| {
@@ -102,7 +103,7 @@ impl Snapshot {
         query: Option<Term>,
     ) -> impl Iterator<Item = Result<Vec<Record>>> + Send + use<> {
         let may_have = |block: &&Block| {
-            let is_there = |query| block.may_hold(super::segment::Place::Description, query);
+            let is_there = |query| block.may_hold(Place::Description, query);
             block.summary.last_sequence > after
                 && query.as_ref().is_none_or(|query| is_there(query).unwrap_or(true))
         };
@@ -113,6 +114,11 @@ impl Snapshot {
             };
             Ok(records?.into_iter().filter(is_wanted).collect())
         })
+    }
+
+    /// The blocks of events and of matches.
+    pub(super) fn timed_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| block.summary.kind != Kind::Knowledge)
     }
 
     pub(super) fn blocks_of(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Block> {

@@ -12,8 +12,8 @@ use super::intake::Intake;
 use super::peers::Channel;
 use super::{ArchiveOptions, Cluster, Outcome, Recovery, SharedPass, Work};
 use crate::Engine;
-use crate::archive::{Found, RunError};
-use crate::model::{Event, Time, mix};
+use crate::archive::{Found, RunError, fingerprint};
+use crate::model::{Event, Time};
 use crate::order::{Feed, FeedError, Progress, Sources, Timed};
 use crate::read::SetAside;
 
@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
             (archiving.is_some(), archiving.as_ref().and_then(Archiving::resumes_at));
         let (seat, stream, preparer) = (cluster.seat(), engine.default_stream(), engine.preparer());
         let prepare = move |event: Event| Read {
-            mark: if marks { mix(event.digest(), event.stream.digest()) } else { 0 },
+            mark: if marks { fingerprint(&event) } else { 0 },
             prepared: match resumes_at.is_some_and(|time| event.end() < time) {
                 true => preparer.nothing(event.end()),
                 false => preparer.prepare(event),
@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
         if let Some((archiving, time)) =
             self.archiving.as_mut().zip(pause).filter(|_| !self.is_behind)
         {
-            archiving.pause(self.cluster, (self.engine, &self.flow.placement), time, each)?;
+            archiving.pause(self.cluster, self.engine, &self.flow.placement, time, each)?;
             self.is_behind = true;
         }
         Ok(read.or((self.is_behind || frontier < Place::END).then(SetAside::default)))
@@ -220,7 +220,9 @@ impl<'a> Run<'a> {
                 is_split |= !names.insert(stub.open_name);
             }
             if let Some(archiving) = &mut self.archiving {
-                (stub.mark != 0).then(|| archiving.note_event(stub.mark));
+                if stub.mark != 0 {
+                    archiving.note_event(stub.mark);
+                }
                 kept_ranks.extend(placement.is_kept(prepared).then_some(stub.rank));
             }
         })?;

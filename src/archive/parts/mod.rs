@@ -12,14 +12,14 @@ pub(crate) use self::writing::{Parts, Stock};
 use super::block::Block;
 use super::catalog::{self, Catalog};
 use super::error::{ArchiveError, Result};
-use super::run::checkpoint;
-use super::{Archive, Snapshot};
+use super::{Archive, Snapshot, state};
 
 /// In each part's `state`: how many parts there were when it was last written.
 const COUNT: &str = "parts";
 const PREFIX: &str = "part-";
 
-fn path(folder: &Path, number: usize) -> PathBuf {
+/// Where a part must be.
+pub(crate) fn part_folder(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("{PREFIX}{number}"))
 }
 
@@ -28,7 +28,7 @@ pub(super) fn present(folder: &Path) -> Vec<usize> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut numbers: Vec<usize> = entries
         .filter_map(|entry| entry.file_name().to_str()?.strip_prefix(PREFIX)?.parse().ok())
-        .filter(|&number| path(folder, number).join(catalog::FILE).is_file())
+        .filter(|&number| part_folder(folder, number).join(catalog::FILE).is_file())
         .collect();
     numbers.sort_unstable();
     numbers.dedup();
@@ -42,15 +42,15 @@ pub fn parts(folder: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![folder.into()]);
     }
     for &number in &numbers {
-        match Catalog::open(&path(folder, number)) {
+        match Catalog::open(&part_folder(folder, number)) {
             // It is being made, and has nothing yet.
             Err(ArchiveError::NotFound(_)) => {}
-            catalog => count = count.max(checkpoint::load(catalog?.state(COUNT)?)?.unwrap_or(0)),
+            catalog => count = count.max(state::decode(catalog?.state(COUNT)?)?.unwrap_or(0)),
         }
     }
     match (0..count).find(|number| numbers.binary_search(number).is_err()) {
-        Some(missing) => Err(ArchiveError::MissingPart(path(folder, missing))),
-        None => Ok((0..count).map(|number| path(folder, number)).collect()),
+        Some(missing) => Err(ArchiveError::MissingPart(part_folder(folder, missing))),
+        None => Ok((0..count).map(|number| part_folder(folder, number)).collect()),
     }
 }
 

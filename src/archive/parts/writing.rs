@@ -1,25 +1,37 @@
 //! The parts that one process of a cluster looks after.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{COUNT, path, present};
+use super::{COUNT, part_folder, present};
 use crate::Engine;
 use crate::archive::error::{ArchiveError, Result};
-use crate::archive::run::checkpoint::{self, INTERRUPTED};
 use crate::archive::segment::Projection;
+use crate::archive::state::{self, INTERRUPTED};
 use crate::archive::writer::Mark;
-use crate::archive::{Archive, Policy, Record, Recorder, RunError, block, catalog};
+use crate::archive::{Archive, Policy, Record, Recorder, RunError, Snapshot, block, catalog};
+use crate::model::binary;
 use crate::read::source::Seat;
 
 /// The names in `state` for the engine's state at the last two snapshots.
 const HELD: [&str; 2] = ["held-0", "held-1"];
 
-/// What a part knows of a snapshot: what the cluster said of it, how far the part had got, and which
-/// of [`HELD`] goes with it.
-type Entry<P> = (P, Mark, Option<usize>);
+/// What a part knows of a snapshot.
+#[derive(Serialize, Deserialize)]
+struct Entry<P> {
+    snapshot: P,
+    /// How far the part had got.
+    mark: Mark,
+    /// Which of [`HELD`] goes with it.
+    slot: Option<usize>,
+}
+
+/// The snapshots that a part has staged, the latest last.
+fn staged<P: DeserializeOwned>(archive: &Archive) -> Result<Vec<Entry<P>>> {
+    Ok(state::decode(archive.state(INTERRUPTED)?)?.unwrap_or_default())
+}
 
 /// What a process has found in one part.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,7 +62,7 @@ pub(crate) struct Parts<P> {
 impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Part<P> {
     fn open(folder: &Path) -> Result<Self> {
         let mut archive = Archive::create(folder)?;
-        let log: Vec<Entry<P>> = checkpoint::load(archive.state(INTERRUPTED)?)?.unwrap_or_default();
+        let log = staged(&archive)?;
         if log.is_empty() {
             archive.clear_up()?;
         }
@@ -59,9 +71,9 @@ impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Part<P> {
 
     /// Drops what came after a snapshot, or all that is staged. Gives the engine's state then.
     fn rewind(&mut self, snapshot: Option<&P>) -> Result<Option<Vec<u8>>> {
-        self.log.retain(|entry| Some(&entry.0) == snapshot);
-        let (mark, slot) = self.log.first().map(|entry| (entry.1, entry.2)).unzip();
-        let (slot, log) = (slot.flatten(), mark.map(|_| checkpoint::save(&self.log)));
+        self.log.retain(|entry| Some(&entry.snapshot) == snapshot);
+        let (mark, slot) = self.log.first().map(|entry| (entry.mark, entry.slot)).unzip();
+        let (slot, log) = (slot.flatten(), mark.map(|_| binary::encode(&self.log)));
         let unused = (0..2).filter(|&other| Some(other) != slot).map(|other| (HELD[other], None));
         self.archive
             .rewind(mark, &Vec::from_iter(unused.chain([(INTERRUPTED, log.as_deref())])))?;
@@ -76,32 +88,27 @@ impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Parts<P> {
             return Err(ArchiveError::NotInParts(folder.into()));
         }
         let stock = |number| {
-            let archive = Archive::create(path(folder, number))?;
-            let log: Vec<Entry<P>> =
-                checkpoint::load(archive.state(INTERRUPTED)?)?.unwrap_or_default();
-            let count = checkpoint::load(archive.state(COUNT)?)?.unwrap_or(0);
-            Ok(Stock { number, count, snapshots: log.into_iter().map(|entry| entry.0).collect() })
+            let archive = Archive::create(part_folder(folder, number))?;
+            let snapshots = staged(&archive)?.into_iter().map(|entry| entry.snapshot).collect();
+            let count = state::decode(archive.state(COUNT)?)?.unwrap_or(0);
+            Ok(Stock { number, count, snapshots })
         };
         present(folder).into_iter().filter(|&number| seat.gets(number as u64)).map(stock).collect()
-    }
-
-    /// Where a part must be.
-    pub fn folder(folder: &Path, number: usize) -> PathBuf {
-        path(folder, number)
     }
 
     /// Opens those of `count` parts that fall to a process, as they were at a snapshot or else at
     /// their last commit. Also gives the engines' states that they had with the snapshot.
     pub fn open(
         folder: &Path,
-        (seat, count): (Seat, usize),
+        seat: Seat,
+        count: usize,
         snapshot: Option<&P>,
         policy: Policy,
         engine: &mut Engine,
     ) -> Result<(Self, Vec<Vec<u8>>), RunError> {
         let (mut adopted, mut states) = (Vec::new(), Vec::new());
         for number in (seat.index..count).step_by(seat.of) {
-            let mut part = Part::open(&path(folder, number))?;
+            let mut part = Part::open(&part_folder(folder, number))?;
             states.extend(part.rewind(snapshot)?);
             adopted.push(part);
         }
@@ -117,8 +124,7 @@ impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Parts<P> {
 
     /// Every record, committed or staged, without its triples.
     pub fn outlines(&self) -> Result<impl Iterator<Item = Result<Vec<Record>>> + use<P>> {
-        let snapshots = self.archives().map(Archive::snapshot).collect::<Result<Vec<_>>>()?;
-        let blocks = snapshots.into_iter().flat_map(|snapshot| snapshot.blocks).collect();
+        let blocks = self.readers()?.into_iter().flat_map(|snapshot| snapshot.blocks).collect();
         Ok(block::read(blocks, Projection::no_triples()))
     }
 
@@ -127,23 +133,25 @@ impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Parts<P> {
         &self,
         after: u64,
     ) -> Result<impl Iterator<Item = Result<Vec<Record>>> + use<P>> {
-        let snapshots = self.archives().map(Archive::snapshot).collect::<Result<Vec<_>>>()?;
-        Ok(snapshots.into_iter().flat_map(move |snapshot| snapshot.matches_after(after, None)))
+        Ok(self
+            .readers()?
+            .into_iter()
+            .flat_map(move |snapshot| snapshot.matches_after(after, None)))
     }
 
     /// Makes what was added durable, together with the engine's state. All processes must have staged
     /// the snapshot before, which is kept in case some never stage this one.
     pub fn stage(&mut self, snapshot: &P, state: &[u8]) -> Result<()> {
-        let count = checkpoint::save(&self.count);
+        let count = binary::encode(&self.count);
         let own = (&mut self.recorder.archive, &mut self.log, Some(state));
         let adopted = self.adopted.iter_mut().map(|part| (&mut part.archive, &mut part.log, None));
         for (archive, log, state) in adopted.chain([own]) {
             log.drain(..log.len().saturating_sub(1));
-            let slot = usize::from(log.first().is_some_and(|last| last.2 == Some(0)));
+            let slot = usize::from(log.first().is_some_and(|last| last.slot == Some(0)));
             archive.stage_marked(|mark| {
-                log.push((snapshot.clone(), mark, state.map(|_| slot)));
+                log.push(Entry { snapshot: snapshot.clone(), mark, slot: state.map(|_| slot) });
                 [
-                    (INTERRUPTED, Some(checkpoint::save(log))),
+                    (INTERRUPTED, Some(binary::encode(log))),
                     (COUNT, Some(count.clone())),
                     (HELD[slot], state.map(Vec::from)),
                 ]
@@ -170,6 +178,10 @@ impl<P: Clone + PartialEq + Serialize + DeserializeOwned> Parts<P> {
         adopted
             .chain([&mut self.recorder.archive])
             .try_for_each(|archive| archive.rewind(None, &state))
+    }
+
+    fn readers(&self) -> Result<Vec<Snapshot>> {
+        self.archives().map(Archive::snapshot).collect()
     }
 
     fn archives(&self) -> impl Iterator<Item = &Archive> {

@@ -3,18 +3,24 @@
 //! A [`Recorder`] archives what an engine sees and finds. A [`Session`] adds what a run over inputs
 //! needs: when to commit, and how to go on after a stop. [`Replay`] feeds an engine from an archive.
 
-pub(super) mod checkpoint;
+mod merge;
 mod options;
 mod policy;
+mod position;
+mod provenance;
 mod recorder;
 mod replay;
 mod session;
 #[cfg(test)]
 mod tests;
 
-pub use self::checkpoint::Marked;
+#[cfg(feature = "server")]
+pub(crate) use self::merge::unlabelled_digest;
 pub use self::options::{Beginning, Found, Pace, SessionOptions};
 pub use self::policy::{Level, Policy, PolicyError};
+pub use self::position::Marked;
+#[cfg(feature = "cluster")]
+pub(crate) use self::position::fingerprint;
 #[cfg(feature = "cluster")]
 pub(crate) use self::recorder::drafts::{Draft, Role};
 pub use self::recorder::{Added, Recorder};

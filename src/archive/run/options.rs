@@ -1,7 +1,10 @@
 //! What a session is told, and what it tells.
 
+use std::sync::Arc;
+
 use super::Policy;
 use crate::Restored;
+use crate::archive::Record;
 use crate::model::{Event, Time};
 use crate::results::Match;
 
@@ -64,4 +67,13 @@ pub enum Found {
     Now(Match),
     /// One that the resumed run had found before it was stopped, as an event on its query's stream.
     Before(Event),
+}
+
+impl Found {
+    /// An archived match as it was given out, before the archive drew inferences from it.
+    pub(crate) fn before(record: Record) -> Self {
+        let mut event = Arc::unwrap_or_clone(record.event);
+        event.forget_inferences();
+        Self::Before(event)
+    }
 }

@@ -1,21 +1,16 @@
 //! Feeds an engine from an archive, and from there on into other input.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 use super::RunError;
-use super::checkpoint::{self, Provenance};
+use super::merge::Merge;
+use super::provenance::{Provenance, decode_given};
 use crate::archive::catalog::Catalog;
 use crate::archive::sparql::Past;
-use crate::archive::{Kind, Snapshot, Span};
+use crate::archive::{Kind, Record, Snapshot, Span, state};
 use crate::enrich::Knowledge;
-use crate::model::{Event, Term, Time, mix, vocab};
+use crate::model::{Event, Term, vocab};
 use crate::order::{Batch, Feed};
-
-/// How many archived events go into one batch at most.
-const BATCH: usize = 4096;
 
 /// The events that an archive has in a span of time, ready to be run again.
 pub struct Replay {
@@ -41,9 +36,8 @@ impl Replay {
         Ok(Self {
             snapshot: Snapshot::open(folder)?,
             span,
-            provenance: checkpoint::load(catalog.state(checkpoint::PROVENANCE)?)?
-                .unwrap_or_default(),
-            given: catalog.state(checkpoint::GIVEN)?,
+            provenance: state::decode(catalog.state(state::PROVENANCE)?)?.unwrap_or_default(),
+            given: catalog.state(state::GIVEN)?,
         })
     }
 
@@ -55,7 +49,7 @@ impl Replay {
         }
         let before = knowledge.digest();
         let triples = match &self.given {
-            Some(bytes) => checkpoint::load_graph(bytes)?,
+            Some(bytes) => decode_given(bytes)?,
             None => self
                 .snapshot
                 .knowledge()?
@@ -97,94 +91,18 @@ impl Replay {
         };
         let kinds: &[Kind] =
             if queries.is_empty() { &[Kind::Event] } else { &[Kind::Event, Kind::Match] };
-        let archived = self.snapshot.records(kinds, self.span).map(move |records| {
-            let wanted = records?
-                .into_iter()
-                .filter(|r| r.kind == Kind::Event || queries.contains(&r.event.stream));
-            let event = |record: crate::archive::Record| match (
-                Arc::unwrap_or_clone(record.event),
-                &stand_in,
-            ) {
-                (event, Some(stream)) if event.stream == *vocab::fyke::INPUT => {
-                    event.on(stream.clone())
-                }
-                (event, _) => event,
-            };
-            Ok(wanted.map(event).collect())
-        });
-        let mut merge = Merge {
-            archived,
-            input,
-            span: self.span,
-            waiting: Default::default(),
-            instant: (Time::MIN, HashMap::new()),
+        let is_wanted = move |record: &Record| {
+            record.kind == Kind::Event || queries.contains(&record.event.stream)
         };
+        let event = move |record: Record| match (Arc::unwrap_or_clone(record.event), &stand_in) {
+            (event, Some(stream)) if event.stream == *vocab::fyke::INPUT => {
+                event.on(stream.clone())
+            }
+            (event, _) => event,
+        };
+        let archived = (self.snapshot.records(kinds, self.span))
+            .map(move |records| Ok(records?.into_iter().filter(&is_wanted).map(&event).collect()));
+        let mut merge = Merge::new(archived, input, self.span);
         Ok(std::iter::from_fn(move || merge.batch().transpose()))
     }
-}
-
-struct Merge<A> {
-    archived: A,
-    /// `None` once it has ended.
-    input: Option<Feed<Event>>,
-    span: Span,
-    /// Events of the archive, and of the input.
-    waiting: [VecDeque<Event>; 2],
-    /// The archived events of the latest instant that the input has not repeated yet.
-    instant: (Time, HashMap<u64, u32>),
-}
-
-impl<A: Iterator<Item = Result<Vec<Event>, RunError>>> Merge<A> {
-    fn batch(&mut self) -> Result<Option<Batch<Event>>, RunError> {
-        let ([old, new], mut batch) = (&mut self.waiting, Batch::default());
-        while old.is_empty()
-            && let Some(events) = self.archived.next()
-        {
-            *old = events?.into();
-        }
-        if new.is_empty() {
-            match self.input.as_mut().and_then(Iterator::next).transpose()? {
-                Some(Batch { events, set_aside }) => {
-                    new.extend(
-                        events.into_iter().filter(|event| self.span.contains(event.interval.end)),
-                    );
-                    batch.set_aside = set_aside;
-                }
-                None if old.is_empty() => return Ok(None),
-                None => self.input = None,
-            }
-        }
-        if self.input.is_none() {
-            batch.events.extend(old.drain(..old.len().min(BATCH)));
-            return Ok(Some(batch));
-        }
-        // If the archive runs out here, the next batch refills it before the input goes on.
-        let had_old = !old.is_empty();
-        while let Some(time) = new.front().map(|event| event.interval.end)
-            && (!had_old || !old.is_empty())
-        {
-            let (latest, repeats) = &mut self.instant;
-            if let Some(event) = old.pop_front_if(|event| event.interval.end <= time) {
-                if std::mem::replace(latest, event.interval.end) != event.interval.end {
-                    repeats.clear();
-                }
-                *repeats.entry(likeness(&event)).or_default() += 1;
-                batch.events.push(event);
-            } else if let Some(event) = new.pop_front() {
-                match (*latest == time).then(|| repeats.get_mut(&likeness(&event))).flatten() {
-                    Some(count @ 1..) => *count -= 1,
-                    _ => batch.events.push(event),
-                }
-            }
-        }
-        Ok(Some(batch))
-    }
-}
-
-/// A hash of an event that leaves out the labels of blank nodes, which differ from file to file.
-fn likeness(event: &Event) -> u64 {
-    let digest = |term: &Term| if term.as_blank().is_some() { 0 } else { term.digest() };
-    let triples =
-        event.asserted().iter().map(|triple| triple.terms().map(digest).into_iter().fold(0, mix));
-    mix(mix(digest(&event.name), event.interval.start.0 as u64), triples.fold(0, u64::wrapping_add))
 }

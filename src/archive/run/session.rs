@@ -4,22 +4,36 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::checkpoint::{
-    self, CARRIED, Checkpoint, FINISHED, INTERRUPTED, Marked, Skipper, Stretch,
-};
+use super::position::{Marked, Skipper, Stretch};
 use super::{Added, Beginning, Found, Pace, Recorder, RunError, SessionOptions};
 use crate::archive::Archive;
-use crate::model::mix;
+use crate::archive::state::{self, CARRIED, FINISHED, INTERRUPTED};
+use crate::model::{binary, mix};
 use crate::order::Pass;
-
 use crate::{Engine, EventError};
 
 /// A live input that has been silent for this long may stay so, and so all is committed first.
 const LULL: Duration = Duration::from_millis(150);
 /// A live run works at least this many times as long as it spends on commits.
 const WORK_PER_COMMIT: u32 = 5;
+/// How many earlier inputs are remembered.
+const REMEMBERED: usize = 10_000;
+
+/// An engine's state, and where in the input it stood.
+#[derive(Default, Serialize, Deserialize)]
+struct Checkpoint {
+    /// A hash of the queries, the knowledge and the policy.
+    setup: u64,
+    is_sorting: bool,
+    /// The last sequence numbers of events and of matches before the run began.
+    began_at: [u64; 2],
+    /// What earlier runs have fed the engine, then what this one has.
+    stretches: Vec<Stretch>,
+    engine: Vec<u8>,
+}
 
 /// An engine's run over some input, into an archive.
 pub struct Session {
@@ -33,9 +47,12 @@ pub struct Session {
     /// `None` once an event has been new.
     skipper: Option<Skipper>,
     skipped: u64,
+    /// How many events have come since the last checkpoint.
     unsaved: u64,
-    /// When the last batch was done with, and when the next commit of a live run is due.
-    times: [Instant; 2],
+    /// When the last batch was done with.
+    idle_since: Instant,
+    /// When the next commit of a live run is due.
+    due_at: Instant,
 }
 
 impl Session {
@@ -47,11 +64,8 @@ impl Session {
         options: SessionOptions,
         pass: Pass,
     ) -> Result<Self, RunError> {
-        let shapes = engine.shapes().flat_map(|shape| [shape.query.digest(), shape.digest]);
-        let setup =
-            shapes.fold(xxh3_64(format!("{:?}", (&options.policy, options.pace)).as_bytes()), mix);
-        let setup = mix(setup, engine.knowledge().digest());
-        let interrupted: Option<Checkpoint> = checkpoint::load(archive.state(INTERRUPTED)?)?;
+        let setup = setup_digest(engine, &options);
+        let interrupted: Option<Checkpoint> = state::decode(archive.state(INTERRUPTED)?)?;
         let was_interrupted = interrupted.is_some();
         let interrupted = interrupted.filter(|saved| saved.setup == setup && !options.drops_open);
         if interrupted.is_none() {
@@ -67,7 +81,7 @@ impl Session {
         };
         let carried: Option<Checkpoint> = match options.drops_open {
             true => None,
-            false => checkpoint::load(recorder.archive.state(CARRIED)?)?,
+            false => state::decode(recorder.archive.state(CARRIED)?)?,
         };
         let (beginning, mut checkpoint) = match (interrupted, carried) {
             (Some(saved), _) => {
@@ -83,9 +97,7 @@ impl Session {
         let is_resumed = matches!(beginning, Beginning::Resumed(_));
         if !is_resumed {
             checkpoint.stretches.retain(|stretch| stretch.events > 0);
-            checkpoint
-                .stretches
-                .drain(..checkpoint.stretches.len().saturating_sub(checkpoint::REMEMBERED));
+            forget_oldest(&mut checkpoint.stretches);
             checkpoint.stretches.push(Stretch::default());
             if engine.reads_archive() {
                 recorder.commit(engine, &[])?;
@@ -100,7 +112,8 @@ impl Session {
             skipper: Some(skipper),
             skipped: 0,
             unsaved: 0,
-            times: [Instant::now(); 2],
+            idle_since: Instant::now(),
+            due_at: Instant::now(),
         })
     }
 
@@ -136,15 +149,10 @@ impl Session {
         mut batch: Vec<Marked>,
         each: &mut dyn FnMut(Found),
     ) -> Result<(), RunError> {
-        let waited = self.times[0].elapsed();
+        let waited = self.idle_since.elapsed();
         if let Some(skipper) = &mut self.skipper {
-            let first_new = batch
-                .iter()
-                .map(|event| skipper.skips(event.mark))
-                .enumerate()
-                .find(|(_, skips)| !matches!(skips, Ok(true)));
-            let Some((first_new, skips)) = first_new else { return Ok(()) };
-            skips.map_err(|error| self.mismatch(error))?;
+            let first_new = skipper.first_new(&batch).map_err(|error| self.mismatch(error))?;
+            let Some(first_new) = first_new else { return Ok(()) };
             batch.drain(..first_new);
             self.stop_skipping(each)?;
         }
@@ -161,13 +169,13 @@ impl Session {
         results.into_iter().map(Found::Now).for_each(each);
 
         let is_due = match self.options.pace {
-            Pace::Live => waited >= LULL || Instant::now() >= self.times[1],
+            Pace::Live => waited >= LULL || Instant::now() >= self.due_at,
             _ => self.unsaved >= self.options.checkpoint_events || self.recorder.archive.is_ripe(),
         };
         if is_due {
             self.save(engine)?;
         }
-        self.times[0] = Instant::now();
+        self.idle_since = Instant::now();
         Ok(())
     }
 
@@ -177,9 +185,8 @@ impl Session {
             return Ok(());
         }
         let started = Instant::now();
-        // A resumed run gives all of its results, so it must find the earlier ones in the archive.
-        let can_resume = self.recorder.has_every_match && engine.stopped().next().is_none();
-        let state = (can_resume || self.options.pace == Pace::Live).then(|| self.saved(engine));
+        let is_of_use = self.recorder.can_resume(engine) || self.options.pace == Pace::Live;
+        let state = is_of_use.then(|| self.saved(engine));
         match self.options.pace {
             Pace::AllAtOnce => {
                 self.recorder.archive.stage(&[(INTERRUPTED, state.as_deref())])?;
@@ -191,7 +198,7 @@ impl Session {
             }
             Pace::Live => self.recorder.commit(engine, &[(CARRIED, state.as_deref())])?,
         }
-        self.times[1] = Instant::now() + started.elapsed() * WORK_PER_COMMIT;
+        self.due_at = Instant::now() + started.elapsed() * WORK_PER_COMMIT;
         Ok(())
     }
 
@@ -211,25 +218,13 @@ impl Session {
         results.into_iter().map(Found::Now).for_each(each);
 
         self.unsaved = 0;
-        let (stretch, archive) = (self.stretch(), &mut self.recorder.archive);
-        let until = self.options.until.map_or(0, |until| until.0 as u64);
-        let run =
-            [until, stretch.events, stretch.digest].into_iter().fold(self.checkpoint.setup, mix);
-        let mut finished: Vec<u64> =
-            checkpoint::load(archive.state(FINISHED)?)?.unwrap_or_default();
-        if !finished.contains(&run) {
-            finished
-                .extend((stretch.events > 0 && engine.stopped().next().is_none()).then_some(run));
-            finished.drain(..finished.len().saturating_sub(checkpoint::REMEMBERED));
-        } else if self.options.pace == Pace::AllAtOnce {
-            // The same run again could find more, by reading its own results in `fyke:archive`.
-            archive.discard_staged()?;
-        }
+        let finished = self.note_finished(engine)?;
+        let archive = &mut self.recorder.archive;
         archive.seal()?;
         let [events, matches] =
             [0, 1].map(|kind| archive.sequences()[kind] - self.checkpoint.began_at[kind]);
         let (finished, open) =
-            (checkpoint::save(&finished), self.options.keeps_open.then(|| self.saved(engine)));
+            (binary::encode(&finished), self.options.keeps_open.then(|| self.saved(engine)));
         self.recorder.commit(
             engine,
             &[(INTERRUPTED, None), (CARRIED, open.as_deref()), (FINISHED, Some(&finished))],
@@ -243,39 +238,69 @@ impl Session {
         Ok(self.recorder.archive)
     }
 
+    /// The hashes of the finished runs, with this one's. If it is there already, what it has staged goes.
+    fn note_finished(&mut self, engine: &Engine) -> Result<Vec<u64>, RunError> {
+        let (stretch, archive) = (self.stretch(), &mut self.recorder.archive);
+        let until = self.options.until.map_or(0, |until| until.0 as u64);
+        let run =
+            [until, stretch.events, stretch.digest].into_iter().fold(self.checkpoint.setup, mix);
+        let mut finished: Vec<u64> = state::decode(archive.state(FINISHED)?)?.unwrap_or_default();
+        if finished.contains(&run) {
+            // The same run again could find more, by reading its own results in `fyke:archive`.
+            if self.options.pace == Pace::AllAtOnce {
+                archive.discard_staged()?;
+            }
+        } else if stretch.events > 0 && engine.stopped().next().is_none() {
+            finished.push(run);
+            forget_oldest(&mut finished);
+        }
+        Ok(finished)
+    }
+
+    /// Checks what was passed over, and gives the results that a resumed run had found in it.
     fn stop_skipping(&mut self, each: &mut dyn FnMut(Found)) -> Result<(), RunError> {
         let Some(skipper) = self.skipper.take() else { return Ok(()) };
-        let is_resumed = matches!(self.beginning, Beginning::Resumed(_));
-        if skipper.is_within_a_stretch() || is_resumed && !skipper.is_through() {
+        if skipper.is_within_a_stretch() || self.is_resumed() && !skipper.is_through() {
             return Err(self.mismatch(RunError::Diverged));
         }
         self.skipped = skipper.skipped;
-        if is_resumed {
-            for records in
-                self.recorder.archive.snapshot()?.matches_after(self.checkpoint.began_at[1], None)
-            {
-                for record in records? {
-                    let mut event = std::sync::Arc::unwrap_or_clone(record.event);
-                    event.forget_inferences();
-                    each(Found::Before(event));
-                }
+        if self.is_resumed() {
+            let snapshot = self.recorder.archive.snapshot()?;
+            for records in snapshot.matches_after(self.checkpoint.began_at[1], None) {
+                records?.into_iter().map(Found::before).for_each(&mut *each);
             }
         }
         Ok(())
     }
 
     fn mismatch(&self, error: RunError) -> RunError {
-        if matches!(self.beginning, Beginning::Resumed(_)) { RunError::OtherInput } else { error }
+        if self.is_resumed() { RunError::OtherInput } else { error }
+    }
+
+    fn is_resumed(&self) -> bool {
+        matches!(self.beginning, Beginning::Resumed(_))
     }
 
     fn stretch(&self) -> Stretch {
         self.checkpoint.stretches.last().copied().unwrap_or_default()
     }
 
+    /// The checkpoint as it is stored, with the engine's state as it is now.
     fn saved(&mut self, engine: &mut Engine) -> Vec<u8> {
         self.checkpoint.engine = engine.snapshot();
-        let bytes = checkpoint::save(&self.checkpoint);
+        let bytes = binary::encode(&self.checkpoint);
         self.checkpoint.engine = Vec::new();
         bytes
     }
+}
+
+/// A hash of all that a run must share with a stopped one to resume it.
+fn setup_digest(engine: &mut Engine, options: &SessionOptions) -> u64 {
+    let manner = xxh3_64(format!("{:?}", (&options.policy, options.pace)).as_bytes());
+    let queries = engine.shapes().flat_map(|shape| [shape.query.digest(), shape.digest]);
+    mix(queries.fold(manner, mix), engine.knowledge().digest())
+}
+
+fn forget_oldest<T>(inputs: &mut Vec<T>) {
+    inputs.drain(..inputs.len().saturating_sub(REMEMBERED));
 }

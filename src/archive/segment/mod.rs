@@ -21,6 +21,7 @@ pub(super) use self::read::Segment;
 pub use self::summary::Span;
 pub(super) use self::summary::{Streams, Summary, streams};
 pub(super) use self::write::write;
+use super::record::Kind;
 
 /// The archive's folder of segments.
 pub(super) const FOLDER: &str = "segments";
@@ -64,6 +65,13 @@ pub(super) struct SegmentEntry {
     /// All that follows the last block.
     pub footer: Extent,
     pub blocks: Vec<BlockEntry>,
+}
+
+impl SegmentEntry {
+    /// The knowledge has a segment to itself.
+    pub(super) fn is_knowledge(&self) -> bool {
+        self.blocks.iter().any(|block| block.summary.kind == Kind::Knowledge)
+    }
 }
 
 /// What the catalog holds about a block.

@@ -7,9 +7,9 @@ use super::budget::Limits;
 use super::read::{Reader, Union};
 use crate::History;
 use crate::archive::Snapshot;
-use crate::archive::packer::BLOCK;
 use crate::archive::record::Record;
 use crate::archive::segment::Projection;
+use crate::archive::writer::BLOCK;
 use crate::model::Time;
 use crate::plan::Source;
 

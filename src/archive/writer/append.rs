@@ -26,15 +26,7 @@ impl Archive {
     /// Replaces `fyke:knowledge` with the asserted and inferred triples of an event.
     pub fn set_knowledge(&mut self, mut graph: Event) -> Result<()> {
         (graph.name, graph.interval) = (vocab::fyke::KNOWLEDGE.clone(), Time::MIN.into());
-        let (name, event) = (graph.name.clone(), storable(Arc::new(graph))?);
-        self.packer.replace_knowledge(Record {
-            kind: Kind::Knowledge,
-            sequence: 0,
-            name,
-            event,
-            took: Vec::new(),
-            digest: 0,
-        });
+        self.packer.replace_knowledge(Record::knowledge(storable(Arc::new(graph))?));
         Ok(())
     }
 

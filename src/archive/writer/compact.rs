@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Archive;
+use super::packer::{self, Packer};
 use crate::archive::block::{Block, Home};
 use crate::archive::error::Result;
-use crate::archive::packer::{self, Packer};
-use crate::archive::record::{Kind, Record};
+use crate::archive::record::Record;
 use crate::archive::segment::{Projection, Segment, SegmentEntry};
 
 /// A segment is small if it weighs less than this many full blocks.
@@ -102,7 +102,7 @@ impl Archive {
             let weight: usize = segment.blocks.iter().map(|block| block.summary.weight()).sum();
             weight < blocks * self.packer.block
                 && segment.blocks.len() < packer::SEGMENT
-                && segment.blocks[0].summary.kind != Kind::Knowledge
+                && !segment.is_knowledge()
         };
         let small = Vec::from_iter(self.segments.iter().filter(is_small).map(|segment| segment.id));
         if small.len() < enough { Vec::new() } else { small }

@@ -2,7 +2,10 @@
 
 mod append;
 mod behind;
+mod commit;
 mod compact;
+mod names;
+mod packer;
 mod prune;
 mod register;
 #[cfg(feature = "cluster")]
@@ -13,16 +16,16 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use self::behind::Behind;
+pub(super) use self::packer::BLOCK;
+use self::packer::Packer;
 pub use self::prune::{Pruned, Retention};
 pub(crate) use self::register::{Claim, Register};
 #[cfg(feature = "cluster")]
 pub(super) use self::rewind::Mark;
 pub use self::summarise::{Summarised, SummaryRule};
-use super::catalog::{self, Catalog, Change, Counters};
+use super::catalog::{self, Catalog, Counters};
 use super::error::{ArchiveError, Doing, Result};
-use super::packer::{self, Packer};
 use super::record::{Kind, Record};
-use super::run::checkpoint::INTERRUPTED;
 use super::segment::{self, SegmentEntry};
 use super::{Snapshot, disk};
 
@@ -80,7 +83,7 @@ impl Archive {
             segments,
             counters,
             published,
-            packer: Packer::new(packer::BLOCK),
+            packer: Packer::new(BLOCK),
             behind: None,
             saved: counters.sequences,
             register: None,
@@ -142,128 +145,7 @@ impl Archive {
         self.packer.seal_all()
     }
 
-    /// Makes all that was added durable and visible at once, together with some named values
-    /// (`None` removes one). Records that do not fill a block go into the catalog itself, so that a
-    /// small commit is one append to its log. After a failure the archive must be opened again.
-    pub fn commit(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
-        self.commit_kinds(&Kind::ALL, state)
-    }
-
-    /// Of the records that are in no segment, only those of these kinds are saved.
-    fn commit_kinds(&mut self, kinds: &[Kind], state: &[(&str, Option<&[u8]>)]) -> Result<()> {
-        let last = self.counters.segment;
-        self.guarded(|this| {
-            let (mut added, mut removed) = this.take_behind(kinds)?;
-            added.extend(this.packer.write(&this.folder, &mut this.counters.segment)?);
-            let is_knowledge =
-                |segment: &&SegmentEntry| segment.blocks[0].summary.kind == Kind::Knowledge;
-            if added.iter().any(|new| is_knowledge(&new)) {
-                removed.extend(this.segments.iter().filter(is_knowledge).map(|segment| segment.id));
-            }
-            this.published = this.counters;
-            this.record_kinds(kinds, added, &removed, state)
-        })?;
-        match self.packer.full {
-            Some(_) => self.guarded(|this| this.start_behind(this.counters.segment > last)),
-            None => self.merge(&self.crowd()),
-        }
-    }
-
-    /// Makes what was added durable, but leaves it to a later commit to show it to readers. The
-    /// catalog must hold no recent records, and the knowledge must not have changed.
-    pub(super) fn stage(&mut self, state: &[(&str, Option<&[u8]>)]) -> Result<()> {
-        self.seal()?;
-        self.guarded(|this| {
-            let added = this.packer.write(&this.folder, &mut this.counters.segment)?;
-            this.record(added, &[], state)
-        })
-    }
-
-    /// Clears up after the last writer: puts its recent records in a segment, or drops its unfinished run.
-    pub(super) fn clear_up(&mut self) -> Result<()> {
-        if self.catalog.has_recent()? {
-            self.flush()?;
-        }
-        if self.counters != self.published || self.state(INTERRUPTED)?.is_some() {
-            self.discard_staged()?;
-        }
-        Ok(())
-    }
-
-    /// Drops all that was added since the last commit, with the checkpoint of the run that added it.
-    /// The catalog must hold no recent records.
-    pub(super) fn discard_staged(&mut self) -> Result<()> {
-        self.guarded(|this| {
-            let ids = this.segments.iter().map(|segment| segment.id);
-            let staged: Vec<u64> = ids.filter(|&id| id > this.published.segment).collect();
-            (this.counters, this.register) = (this.published, None);
-            this.packer = Packer::new(this.packer.block);
-            this.record(Vec::new(), &staged, &[(INTERRUPTED, None)])
-        })
-    }
-
-    /// Commits with every record in a segment, where other programs can read it.
-    pub fn close(mut self) -> Result<()> {
-        self.flush()
-    }
-
-    pub(super) fn flush(&mut self) -> Result<()> {
-        self.seal()?;
-        self.commit(&[])
-    }
-
-    fn publish(
-        &mut self,
-        added: Vec<SegmentEntry>,
-        removed: &[u64],
-        state: &[(&str, Option<&[u8]>)],
-    ) -> Result<()> {
-        self.published = self.counters;
-        self.record(added, removed, state)
-    }
-
-    fn record(
-        &mut self,
-        added: Vec<SegmentEntry>,
-        removed: &[u64],
-        state: &[(&str, Option<&[u8]>)],
-    ) -> Result<()> {
-        self.record_kinds(&Kind::ALL, added, removed, state)
-    }
-
-    fn record_kinds(
-        &mut self,
-        kinds: &[Kind],
-        added: Vec<SegmentEntry>,
-        removed: &[u64],
-        state: &[(&str, Option<&[u8]>)],
-    ) -> Result<()> {
-        let (counters, published) = (self.counters, self.published);
-        let is_saved = |record: &Record| {
-            !kinds.contains(&record.kind) || record.sequence <= self.saved[record.kind as usize]
-        };
-        let recent = self.packer.unsealed().map(|block| &block[block.partition_point(is_saved)..]);
-        let recent = &Vec::from_iter(recent);
-        self.catalog.commit(&Change {
-            counters,
-            published,
-            added: &added,
-            removed,
-            recent,
-            state,
-        })?;
-        for lane in (0..self.saved.len()).filter(|&lane| kinds.contains(&Kind::ALL[lane])) {
-            self.saved[lane] = counters.sequences[lane];
-        }
-        if !removed.is_empty() {
-            self.segments.retain(|segment| !removed.contains(&segment.id));
-        }
-        self.segments.extend(added);
-        // If this fails, the next writer deletes them.
-        removed.iter().for_each(|&id| _ = fs::remove_file(segment::path(&self.folder, id)));
-        Ok(())
-    }
-
+    /// Runs a write. If that fails, memory and disk may disagree, so all later ones are refused.
     fn guarded<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if std::mem::replace(&mut self.abandoned, true) {
             return Err(ArchiveError::Abandoned);

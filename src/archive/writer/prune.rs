@@ -7,8 +7,8 @@ use crate::archive::Snapshot;
 use crate::archive::block::{self, Block};
 use crate::archive::error::Result;
 use crate::archive::record::{Kind, Record};
-use crate::archive::run::checkpoint;
-use crate::archive::segment::Projection;
+use crate::archive::segment::{Place, Projection};
+use crate::archive::state::FINISHED;
 use crate::archive::text::hash;
 use crate::model::{Duration, Term, Time};
 
@@ -48,10 +48,11 @@ impl Due<'_> {
 
     /// Whether any of a block's records is due, and whether all are.
     fn block(&self, block: &Block) -> Result<(bool, bool)> {
-        let (mut any, mut all) = (false, block.summary.kind != Kind::Knowledge);
-        for (iri, (_, ends)) in
-            block.streams()?.into_iter().filter(|_| block.summary.kind != Kind::Knowledge)
-        {
+        if block.summary.kind == Kind::Knowledge {
+            return Ok((false, false));
+        }
+        let (mut any, mut all) = (false, true);
+        for (iri, (_, ends)) in block.streams()? {
             let named = self.streams.is_empty() || self.streams.contains(&Term::iri(&iri));
             any |= named && ends.first < self.before;
             all &= named && ends.last < self.before;
@@ -104,11 +105,7 @@ impl Archive {
             return Ok(None);
         };
         let snapshot = self.snapshot()?;
-        let later = || {
-            let timed =
-                snapshot.blocks.iter().filter(|block| block.summary.kind != Kind::Knowledge);
-            timed.filter(|block| block.summary.ends.last >= last)
-        };
+        let later = || snapshot.timed_blocks().filter(|block| block.summary.ends.last >= last);
         let Some(end) =
             later().map(|block| block.summary.ends.last).max().filter(|_| last < Time::MAX)
         else {
@@ -127,8 +124,11 @@ impl Archive {
         while high - low > 1 {
             let middle = low.midpoint(high);
             // Aiming a little past the limit saves rounds.
-            *if freed(middle) < (excess + size / 100) as f64 { &mut low } else { &mut high } =
-                middle;
+            if freed(middle) < (excess + size / 100) as f64 {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
         Ok(Some(Time(high as i64)))
     }
@@ -146,14 +146,14 @@ impl Archive {
             return Ok(());
         }
         // Input whose records are gone may be archived again.
-        self.guarded(|this| this.publish(Vec::new(), &[], &[(checkpoint::FINISHED, None)]))?;
+        self.guarded(|this| this.publish(Vec::new(), &[], &[(FINISHED, None)]))?;
         self.register = None;
         pruned.spared = 0;
         self.rewrite_blocks(&touched, |rewrite, block| {
             let kind = block.summary.kind;
             let dropped =
                 if kind == Kind::Match { &mut pruned.matches } else { &mut pruned.events };
-            let names = || block.hashes(crate::archive::segment::Place::Name);
+            let names = || block.hashes(Place::Name);
             match due.block(block)? {
                 (false, _) => rewrite.carry(block),
                 (_, true) if !names()?.iter().any(|name| needed.contains(name)) => {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use hashbrown::HashMap;
 
+use super::names::{self, Names};
 use crate::archive::error::{Doing, Result};
-use crate::archive::names::{self, Names};
 use crate::archive::record::Record;
 use crate::archive::text::hash;
 use crate::model::{Event, Term, Time, mix, vocab};

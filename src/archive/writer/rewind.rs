@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Archive;
 use crate::archive::catalog::Counters;
 use crate::archive::error::Result;
-use crate::archive::packer::Packer;
 use crate::archive::record::Kind;
+use crate::archive::state::Values;
 
 /// How much had been staged at some moment.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -31,11 +31,8 @@ impl Archive {
             let added = this.packer.write(&this.folder, &mut this.counters.segment)?;
             let state =
                 state(Mark { segment: this.counters.segment, sequences: this.counters.sequences });
-            this.record(
-                added,
-                &[],
-                &state.each_ref().map(|(name, value)| (*name, value.as_deref())),
-            )
+            let state = state.each_ref().map(|(name, value)| (*name, value.as_deref()));
+            this.transact(&Kind::ALL, added, &[], &state)
         })
     }
 
@@ -44,17 +41,12 @@ impl Archive {
     pub(in crate::archive) fn rewind(
         &mut self,
         mark: Option<Mark>,
-        state: &[(&str, Option<&[u8]>)],
+        state: &Values<'_>,
     ) -> Result<()> {
-        self.guarded(|this| {
-            this.counters = match mark.filter(|mark| mark.segment > this.published.segment) {
-                Some(Mark { segment, sequences }) => Counters { segment, sequences },
-                None => this.published,
-            };
-            let ids = this.segments.iter().map(|segment| segment.id);
-            let later: Vec<u64> = ids.filter(|&id| id > this.counters.segment).collect();
-            (this.packer, this.register) = (Packer::new(this.packer.block), None);
-            this.record(Vec::new(), &later, state)
-        })
+        let counters = match mark.filter(|mark| mark.segment > self.published.segment) {
+            Some(Mark { segment, sequences }) => Counters { segment, sequences },
+            None => self.published,
+        };
+        self.go_back_to(counters, state)
     }
 }

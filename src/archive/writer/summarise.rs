@@ -70,8 +70,8 @@ impl Archive {
         self.register = None;
         let snapshot = self.snapshot()?;
         let mut summariser = Summariser::new(rule, &snapshot)?;
-        let timed = || snapshot.blocks.iter().filter(|block| block.summary.kind != Kind::Knowledge);
-        let replaced: HashSet<u64> = timed().filter_map(|block| block.segment()).collect();
+        let replaced: HashSet<u64> =
+            snapshot.timed_blocks().filter_map(|block| block.segment()).collect();
         self.rewrite(&Vec::from_iter(replaced), |rewrite| {
             for records in snapshot.records(&[Kind::Event], Span::ALL) {
                 let records = records?;

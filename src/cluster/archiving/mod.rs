@@ -9,9 +9,9 @@ mod naming;
 mod options;
 mod recovery;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::naming::{Naming, Turn, Within};
@@ -21,16 +21,23 @@ use self::recovery::{Seen, Snapshot, Stage};
 use super::error::{ClusterError, Result};
 use super::{Cluster, SharedPass, Terms};
 use crate::Engine;
-use crate::archive::{Added, Draft, Found, Pace, Parts};
+use crate::archive::{Added, Draft, Found, Pace, Parts, part_folder};
 use crate::engine::Placement;
-use crate::model::binary;
-use crate::model::{Term, Time, mix};
+use crate::model::{Term, Time, binary, mix};
 use crate::results::{Match, Moment, Phase};
 
 /// A process proposes a pause when it has read so many events, which bounds the records that wait.
 const EVENTS_PER_ROUND: u64 = 1 << 14;
 /// How the [name](Match::name) of a match begins.
 const MATCH: &str = "urn:fyke:match:";
+
+/// What each process says in a pause.
+#[derive(Clone, Serialize, Deserialize)]
+struct Vote {
+    wants_snapshot: bool,
+    can_resume: bool,
+    seen: Seen,
+}
 
 pub(super) struct Archiving {
     options: ArchiveOptions,
@@ -74,7 +81,8 @@ impl Archiving {
         });
         let (mut parts, states) = Parts::open(
             &options.folder,
-            (seat, count),
+            seat,
+            count,
             kept.as_ref(),
             options.policy.clone(),
             engine,
@@ -87,7 +95,7 @@ impl Archiving {
             engine.regroup(snapshot.began_with);
             recovery::restore(cluster, engine, &states)?;
         }
-        let scratch = Parts::<Snapshot>::folder(&options.folder, seat.index);
+        let scratch = part_folder(&options.folder, seat.index);
         let naming = Naming::new(cluster, scratch, parts.sequences(), parts.outlines()?)?;
         let (began_at, before, seen) = (naming.sequences, Time::MIN, Seen::default());
         let fresh = Snapshot {
@@ -179,7 +187,8 @@ impl Archiving {
     pub fn pause(
         &mut self,
         cluster: &mut Cluster,
-        (engine, placement): (&mut Engine, &Placement),
+        engine: &mut Engine,
+        placement: &Placement,
         before: Time,
         each: &mut dyn FnMut(Found),
     ) -> Result<()> {
@@ -187,19 +196,7 @@ impl Archiving {
             self.catch_up(cluster, each)?;
         } else {
             self.file(cluster)?;
-            let recorder = &self.parts.recorder;
-            let is_due = self.is_overdue() || recorder.archive().is_ripe();
-            // A resumed run gives all of its results, so it must find the earlier ones in the archive.
-            let can_resume = self.options.pace == Pace::Live
-                || recorder.has_every_match() && engine.stopped().next().is_none();
-            let all = cluster.gather((is_due, can_resume, self.seen))?;
-            if all.iter().any(|it| it.0) {
-                let seen = all.iter().fold(Seen::default(), |sum, it| sum.and(it.2));
-                let stage = if all.iter().all(|it| it.1) { Stage::Resumable } else { Stage::Spent };
-                self.snapshot = Snapshot { before, seen, stage, ..self.snapshot };
-                let state = (stage == Stage::Resumable).then(|| engine.holdings(placement));
-                self.save(cluster, engine, &state.as_ref().map_or_default(binary::encode))?;
-            }
+            self.save_if_due(cluster, engine, placement, before)?;
         }
         (self.round, self.unproposed) = (self.round + 1, Some(0));
         Ok(())
@@ -226,6 +223,31 @@ impl Archiving {
         Ok((Added { events, matches }, everywhere))
     }
 
+    /// Takes a snapshot if any process wants one.
+    fn save_if_due(
+        &mut self,
+        cluster: &mut Cluster,
+        engine: &mut Engine,
+        placement: &Placement,
+        before: Time,
+    ) -> Result<()> {
+        let recorder = &self.parts.recorder;
+        let votes = cluster.gather(Vote {
+            wants_snapshot: self.is_overdue() || recorder.archive().is_ripe(),
+            can_resume: self.options.pace == Pace::Live || recorder.can_resume(engine),
+            seen: self.seen,
+        })?;
+        if !votes.iter().any(|vote| vote.wants_snapshot) {
+            return Ok(());
+        }
+        let seen = votes.iter().map(|vote| vote.seen).fold(Seen::default(), Seen::and);
+        let can_resume = votes.iter().all(|vote| vote.can_resume);
+        let stage = if can_resume { Stage::Resumable } else { Stage::Spent };
+        self.snapshot = Snapshot { before, seen, stage, ..self.snapshot };
+        let state = can_resume.then(|| engine.holdings(placement));
+        self.save(cluster, engine, &state.as_ref().map_or_default(binary::encode))
+    }
+
     /// Checks that the input is the stopped run's, and gives the results that it had found.
     fn catch_up(&mut self, cluster: &mut Cluster, each: &mut dyn FnMut(Found)) -> Result<()> {
         let seen = cluster.gather(self.seen)?.into_iter().fold(Seen::default(), Seen::and);
@@ -235,11 +257,7 @@ impl Archiving {
                 return Err(ClusterError::OtherInput);
             }
             for records in self.parts.matches_after(self.snapshot.began_at[1])? {
-                for record in records? {
-                    let mut event = Arc::unwrap_or_clone(record.event);
-                    event.forget_inferences();
-                    each(Found::Before(event));
-                }
+                records?.into_iter().map(Found::before).for_each(&mut *each);
             }
         }
         self.recovery =

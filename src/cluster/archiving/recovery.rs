@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{Parts, Stock};
+use crate::archive::{Parts, Stock, part_folder};
 use crate::cluster::error::{ClusterError, Result};
 use crate::cluster::{Cluster, SharedPass};
 use crate::engine::Holdings;
@@ -88,7 +88,7 @@ pub(super) fn inventory(cluster: &mut Cluster, folder: &Path) -> Result<Inventor
     let count = stocks.iter().map(|stock| stock.count).max().unwrap_or(0);
     let is_there = |number: usize| stocks.get(number).is_some_and(|stock| stock.number == number);
     if let Some(missing) = (0..count).find(|&number| !is_there(number)) {
-        let part = Parts::<Snapshot>::folder(folder, missing);
+        let part = part_folder(folder, missing);
         return Err(ClusterError::MissingPart { part, peer: cluster.peer(missing % seat.of) });
     }
     let is_common = |snapshot: &&Snapshot| {

@@ -137,7 +137,7 @@ impl Cluster {
 
     /// Lets timely work. If it has nothing to do, sleeps until the thread is woken or `patience` ends.
     pub(super) fn step(&mut self, patience: Option<Duration>) -> Result<()> {
-        self.check_resolve()?;
+        self.check_none_gave_up()?;
         self.listen(patience)
     }
 
@@ -175,7 +175,7 @@ impl Cluster {
     }
 
     /// Fails if some process has given up the run.
-    fn check_resolve(&self) -> Result<()> {
+    fn check_none_gave_up(&self) -> Result<()> {
         self.letters.iter().flatten().try_for_each(|letter| match letter {
             Letter::Again(pass) => Err(ClusterError::Again(*pass)),
             _ => Ok(()),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Level, Recorder};
+use super::Recorder;
 use crate::archive::ArchiveError;
 use crate::archive::record::{Kind, Link};
 use crate::archive::writer::Claim;
@@ -36,8 +36,7 @@ impl Draft {
 impl Recorder {
     /// The draft of an input event, if the policy keeps it.
     pub(crate) fn draft_event(&mut self, event: Arc<Event>) -> Option<Draft> {
-        let is_kept = self.level(&event).or(self.policy.level) == Some(Level::All);
-        is_kept.then(|| Draft { digest: event.digest(), event, role: Role::Input })
+        self.keeps_input(&event).then(|| Draft { digest: event.digest(), event, role: Role::Input })
     }
 
     /// Adds the drafts of the events that a match took, and then its own, as far as the policy keeps them.
@@ -89,10 +88,5 @@ impl Recorder {
             self.archive.add(kind, claim, draft.event, took)?;
         }
         Ok(())
-    }
-
-    /// Whether every match so far has become a new record.
-    pub(crate) fn has_every_match(&self) -> bool {
-        self.has_every_match
     }
 }

@@ -1,6 +1,7 @@
 //! What a server needs of a recorder: it commits hundreds of times a second, and changes engines.
 
-use super::{Enricher, Knowledge, Past, Recorder, RunError, as_event};
+use super::{Knowledge, Past, Recorder, RunError, as_event, complete_enricher};
+use crate::archive::state;
 use crate::{Engine, Match};
 
 impl Recorder {
@@ -10,15 +11,15 @@ impl Recorder {
     }
 
     /// As [`Self::commit`], but leaves the knowledge, whose size the cost then does not depend on.
-    /// If the caller `has_events` safe itself, they may be left for a later commit.
+    /// A caller that could add the events again after a crash may let them lag until a later commit.
     pub(crate) fn commit_records(
         &mut self,
         engine: &mut Engine,
-        has_events: bool,
-        state: &[(&str, Option<&[u8]>)],
+        may_lag: bool,
+        state: &state::Values<'_>,
     ) -> Result<(), RunError> {
         // The archive that Tails read during recovery must lack nothing.
-        match has_events && self.past.is_none() {
+        match may_lag && self.past.is_none() {
             true => self.archive.commit_matches(state)?,
             false => self.archive.commit(state)?,
         }
@@ -32,7 +33,7 @@ impl Recorder {
     pub(crate) fn commit_all(
         &mut self,
         engine: &mut Engine,
-        state: &[(&str, Option<&[u8]>)],
+        state: &state::Values<'_>,
     ) -> Result<(), RunError> {
         let knowledge = engine.knowledge();
         let is_empty = knowledge.asserted().next().is_none();
@@ -59,7 +60,7 @@ impl Recorder {
         given: &Knowledge,
     ) -> Result<(), RunError> {
         self.given = given.clone();
-        self.enricher.0 = Enricher::new(&self.given, &[[None, None, None]]);
+        self.enricher = complete_enricher(given);
         self.show_history(engine)
     }
 

@@ -1,5 +1,6 @@
 //! The archive as graphs that plans can probe.
 
+mod ahead;
 mod cache;
 mod graphs;
 mod locator;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use self::ahead::Ahead;
 use self::cache::Cache;
 pub(super) use self::graphs::Graphs;
 use self::locator::Locator;
@@ -22,9 +24,9 @@ pub(super) use self::table::Table;
 pub(super) use self::union::Union;
 use super::budget::{Budget, Limits};
 use crate::archive::block::{Block, Home};
-use crate::archive::job::Jobs;
 use crate::archive::record::Record;
 use crate::archive::segment::{Place, Projection};
+use crate::archive::text;
 use crate::model::Term;
 use crate::plan::{Flow, MORE};
 
@@ -95,48 +97,16 @@ impl Reader {
 
     /// Hands over each of these blocks, decoding the next ones meanwhile.
     fn pages(&self, blocks: &[u32], mut each: impl FnMut(u32, &Page) -> Flow) -> Flow {
-        let (mut jobs, mut started) = (Jobs::default(), 0);
+        let mut ahead = Ahead::new(self, blocks);
         let flow = blocks.iter().enumerate().try_for_each(|(at, &index)| {
-            loop {
-                let cached = self.cache().get(index);
-                if let Some(page) = cached {
-                    return each(index, &page);
-                }
-                let block = &self.blocks[index as usize];
-                let (ready, records) = if jobs.len() == 0
-                    && (blocks.len() == 1 || block.segment().is_none())
-                {
-                    (index, block.records(&self.projection))
-                } else {
-                    started = if jobs.len() == 0 { at } else { started };
-                    let mut start = |jobs: &mut Jobs<_>| {
-                        while !jobs.is_full()
-                            && let Some(&next) = blocks.get(started)
-                        {
-                            started += 1;
-                            if !self.cache().has(next) {
-                                let job =
-                                    (self.blocks[next as usize].clone(), self.projection.clone());
-                                jobs.start(move || (next, job.0.records(&job.1)));
-                            }
-                        }
-                    };
-                    start(&mut jobs);
-                    let Some(done) = jobs.finish() else { continue };
-                    start(&mut jobs);
-                    done
-                };
-                let page = self.keep(ready, self.budget.or_stop(records)?);
-                self.budget.check()?;
-                if ready == index {
-                    return each(index, &page);
-                }
-            }
+            let cached = self.cache().get(index);
+            let page = match cached {
+                Some(page) => page,
+                None => ahead.load(at)?,
+            };
+            each(index, &page)
         });
-        // A probe that stops early may well be made again.
-        while let Some((index, Ok(records))) = jobs.finish() {
-            self.keep(index, records);
-        }
+        ahead.finish();
         flow
     }
 
@@ -190,7 +160,7 @@ impl Reader {
         if let Some(&found) = known().get(&key) {
             return Continue(found);
         }
-        let hash = crate::archive::text::hash(term);
+        let hash = text::hash(term);
         let mut found = false;
         for index in self.holders(place, term, &self.all())? {
             found = found

@@ -11,7 +11,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use crate::model::{Event, Term, Time, Triple, mix};
+use crate::archive::unlabelled_digest;
+use crate::model::{Event, Term, Time, mix};
 use crate::read::{Format, Input, TimePath};
 use crate::serve::connect::status::Rejected;
 use crate::serve::connect::{Break, Connector, Status, blocking};
@@ -219,13 +220,10 @@ impl Inlet {
 }
 
 /// Stands for an event in whatever document it is: by its name, or if that is blank by its triples.
-/// The labels of blank nodes depend on the document, so they count for nothing.
 fn lasting_digest(event: &Event) -> u64 {
-    let term = |term: &Term| if term.as_blank().is_some() { 0 } else { term.digest() };
-    let triple = |triple: &Triple| triple.terms().map(term).into_iter().fold(0, mix);
     let content = match event.name.as_iri() {
         Some(iri) => xxh3_64(iri.as_bytes()),
-        None => event.asserted().iter().map(triple).fold(0, u64::wrapping_add),
+        None => unlabelled_digest(event.asserted()),
     };
     mix(content, event.interval.start.0 as u64)
 }

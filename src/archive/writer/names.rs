@@ -13,7 +13,7 @@ use std::thread::{Builder, JoinHandle};
 
 use hashbrown::HashMap;
 
-use super::text::hash;
+use crate::archive::text::hash;
 use crate::model::{Term, mix};
 
 /// A name's hash, and the mark of the event that has the name.

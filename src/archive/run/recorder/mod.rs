@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::checkpoint::{self, Provenance};
+use super::provenance::{Provenance, encode_given};
 use super::{Level, Policy, RunError};
 use crate::archive::record::{Kind, Link, STEP};
 use crate::archive::sparql::Past;
-use crate::archive::{Archive, ArchiveError};
+use crate::archive::{Archive, ArchiveError, state};
 use crate::enrich::{Enricher, Knowledge, Scratch};
-use crate::model::{Event, Term, Time, Triple, vocab};
+use crate::model::{Event, Term, Time, Triple, binary, vocab};
 use crate::results::{Match, Taken};
 use crate::{Engine, Prepared};
 
@@ -26,7 +26,8 @@ pub struct Recorder {
     /// Whether each of the policy's rules has applied to anything.
     has_applied: Vec<bool>,
     /// Infers all that follows from a match, which the engine does only as far as steps need.
-    enricher: (Enricher, Scratch),
+    enricher: Enricher,
+    scratch: Scratch,
     /// The IRIs of each query's steps, by the digest of its text.
     steps: HashMap<u64, Vec<Term>>,
     past: Option<Arc<Past>>,
@@ -34,7 +35,7 @@ pub struct Recorder {
     given: Knowledge,
     provenance: Provenance,
     /// Whether every match so far has become a new record.
-    pub(super) has_every_match: bool,
+    has_every_match: bool,
 }
 
 /// How many records have been added.
@@ -51,12 +52,12 @@ impl Recorder {
     pub fn new(archive: Archive, policy: Policy, engine: &mut Engine) -> Result<Self, RunError> {
         let given = engine.knowledge().clone();
         let mut recorder = Self {
-            provenance: checkpoint::load(archive.state(checkpoint::PROVENANCE)?)?
-                .unwrap_or_default(),
+            provenance: state::decode(archive.state(state::PROVENANCE)?)?.unwrap_or_default(),
             archive,
             has_applied: vec![false; policy.rules.len()],
             policy,
-            enricher: (Enricher::new(&given, &[[None, None, None]]), Scratch::default()),
+            enricher: complete_enricher(&given),
+            scratch: Scratch::default(),
             steps: HashMap::new(),
             past: None,
             given,
@@ -74,6 +75,12 @@ impl Recorder {
     /// The IRIs of the policy's rules that have applied to nothing so far.
     pub fn idle_rules(&self) -> impl Iterator<Item = &Term> {
         self.policy.rules.iter().zip(&self.has_applied).filter(|rule| !rule.1).map(|rule| &rule.0.0)
+    }
+
+    /// Whether a run that went on from here could give all of its results, the earlier ones from
+    /// the archive.
+    pub(crate) fn can_resume(&self, engine: &Engine) -> bool {
+        self.has_every_match && engine.stopped().next().is_none()
     }
 
     /// Pushes events into the engine, adds what the policy keeps, and hands over the results.
@@ -115,7 +122,7 @@ impl Recorder {
     /// Adds the input events that the engine has seen since it was last asked, as far as they are kept.
     pub(crate) fn add_events(&mut self, engine: &mut Engine) -> Result<(), RunError> {
         for event in engine.kept_events() {
-            if self.level(&event).unwrap_or(self.policy.level.unwrap_or_default()) == Level::All {
+            if self.keeps_input(&event) {
                 self.archive.add_event(event)?;
             }
         }
@@ -144,7 +151,7 @@ impl Recorder {
         mut keep: impl FnMut(&mut Archive, usize, &Arc<Event>, u64) -> Result<Term, ArchiveError>,
     ) -> Result<Option<(Event, Vec<Link>)>, ArchiveError> {
         let mut event = found.to_event();
-        self.enricher.0.enrich(knowledge, &mut event, &mut self.enricher.1);
+        self.enricher.enrich(knowledge, &mut event, &mut self.scratch);
         if self.level(&event).or(self.policy.level) == Some(Level::None) {
             return Ok(None);
         }
@@ -162,6 +169,12 @@ impl Recorder {
             took.push(Link { step: steps[*step as usize].clone(), event: name });
         }
         Ok(Some((event, took)))
+    }
+
+    /// Whether an input event is kept even if no match takes it.
+    #[inline]
+    fn keeps_input(&mut self, event: &Event) -> bool {
+        self.level(event).or(self.policy.level) == Some(Level::All)
     }
 
     /// The level that a rule gives an event.
@@ -193,14 +206,11 @@ impl Recorder {
             provenance.current = knowledge.digest();
             self.archive.set_knowledge(as_event(knowledge))?;
             let is_updated = provenance.given != provenance.current;
-            own.push((
-                checkpoint::GIVEN,
-                is_updated.then(|| checkpoint::save_graph(as_event(&self.given))),
-            ));
+            own.push((state::GIVEN, is_updated.then(|| encode_given(as_event(&self.given)))));
         }
         let has_new_knowledge = !own.is_empty();
         if provenance != self.provenance {
-            own.push((checkpoint::PROVENANCE, Some(checkpoint::save(&provenance))));
+            own.push((state::PROVENANCE, Some(binary::encode(&provenance))));
         }
         let own = own.iter().map(|(name, value)| (*name, value.as_deref()));
         self.archive.commit(&own.chain(state.iter().copied()).collect::<Vec<_>>())?;
@@ -222,6 +232,11 @@ impl Recorder {
         }
         Ok(())
     }
+}
+
+/// One that runs every rule.
+fn complete_enricher(knowledge: &Knowledge) -> Enricher {
+    Enricher::new(knowledge, &[[None, None, None]])
 }
 
 fn as_event(knowledge: &Knowledge) -> Event {

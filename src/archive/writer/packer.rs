@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::error::Result;
-use super::job::Jobs;
-use super::record::{Kind, LEAST_WEIGHT, Record};
-use super::segment::{self, Encoded, SegmentEntry};
+use crate::archive::error::Result;
+use crate::archive::job::Jobs;
+use crate::archive::record::{Kind, LEAST_WEIGHT, Record};
+use crate::archive::segment::{self, Encoded, SegmentEntry};
 
 /// The weight of a full block: 16,384 small events. Reading one takes a few milliseconds.
-pub(super) const BLOCK: usize = 1 << 17;
+pub(in crate::archive) const BLOCK: usize = 1 << 17;
 /// The most blocks that a segment has.
 pub(super) const SEGMENT: usize = 32;
 
