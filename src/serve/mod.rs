@@ -11,9 +11,9 @@ mod example;
 mod follow;
 mod http;
 mod intake;
+mod lanes;
 mod limit;
 mod node;
-mod pace;
 mod refusal;
 mod update;
 

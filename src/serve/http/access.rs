@@ -11,7 +11,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use super::{Server, Shared};
+use super::{Server, Shared, header_text};
 use crate::model::Term;
 use crate::serve::config::{Config, Scope};
 use crate::serve::refusal::Refusal;
@@ -26,10 +26,6 @@ const PROTECTION: [(&str, &str); 4] = [
     ("cross-origin-resource-policy", "same-origin"),
     ("cache-control", "no-store"),
 ];
-
-pub(super) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
-}
 
 fn forbidden(message: impl std::fmt::Display) -> Refusal {
     Refusal::new(StatusCode::FORBIDDEN, message)
@@ -48,7 +44,7 @@ pub(super) async fn guard(State(server): Shared, request: Request, next: Next) -
 
 fn check_origin(config: &Config, request: &Request) -> Result<(), Refusal> {
     let headers = request.headers();
-    let authority = text(headers, "host").unwrap_or_default();
+    let authority = header_text(headers, "host").unwrap_or_default();
     // Any other name could be one that a foreign page has pointed at this address.
     let is_ours = |host: &str| {
         host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
@@ -64,8 +60,11 @@ fn check_origin(config: &Config, request: &Request) -> Result<(), Refusal> {
         origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(authority))
     };
     // Browsers send no Origin with a plain GET. Other pages may link to the console all the same.
-    let is_foreign = matches!(text(headers, "sec-fetch-site"), Some("cross-site" | "same-site"));
-    match text(headers, "origin").is_none_or(is_same) && (!is_foreign || request.uri() == "/") {
+    let is_foreign =
+        matches!(header_text(headers, "sec-fetch-site"), Some("cross-site" | "same-site"));
+    match header_text(headers, "origin").is_none_or(is_same)
+        && (!is_foreign || request.uri() == "/")
+    {
         true => Ok(()),
         false => Err(forbidden("requests from other web pages are refused")),
     }
@@ -93,8 +92,8 @@ impl<const SCOPE: usize> Caller<SCOPE> {
         if tokens.is_empty() {
             return Ok(Self { streams: None });
         }
-        let credentials =
-            text(headers, header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+        let credentials = header_text(headers, header::AUTHORIZATION.as_str())
+            .and_then(|value| value.split_once(' '));
         let secret = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let secret = secret.map_or("", |(_, secret)| secret.trim()).as_bytes();
         let Some(token) =

@@ -12,14 +12,11 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::timeout;
 
-use super::access::text;
-use super::{Server, blocking};
+use super::{Server, blocking, header_text};
 use crate::serve::Options;
 use crate::serve::intake::{check_unpacked, gunzip, within};
 use crate::serve::refusal::Refusal;
 
-/// How long a request waits for its turn before it is told to come back, unless `--timeout` is less.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// How long a body may take to arrive, and a reader to take the next part of an answer.
 pub(super) const TRANSFER: Duration = Duration::from_secs(60);
 /// What a request counts for, however small it is.
@@ -28,24 +25,6 @@ const SMALLEST: u32 = 16 << 10;
 /// The bytes that all bodies together may have at one time.
 pub(super) fn budget(options: &Options) -> usize {
     (options.max_body as usize).saturating_mul(2).clamp(64 << 20, Semaphore::MAX_PERMITS)
-}
-
-impl Server {
-    /// Waits for the right to keep a thread busy.
-    pub(super) async fn worker(&self) -> Result<OwnedSemaphorePermit, Refusal> {
-        self.turn(&self.workers, 1).await
-    }
-
-    /// Waits for some permits, but not for long.
-    async fn turn(
-        &self,
-        of: &Arc<Semaphore>,
-        permits: u32,
-    ) -> Result<OwnedSemaphorePermit, Refusal> {
-        let patience = PATIENCE.min(self.options.sparql.time);
-        let acquired = timeout(patience, of.clone().acquire_many_owned(permits)).await;
-        acquired.ok().and_then(Result::ok).ok_or_else(Refusal::busy)
-    }
 }
 
 /// A whole body, unpacked.
@@ -74,7 +53,8 @@ impl FromRequest<Arc<Server>> for Upload {
 
     async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Refusal> {
         let ((parts, body), limit) = (request.into_parts(), server.options.max_body);
-        let media_type = text(&parts.headers, "content-type").and_then(|all| all.split(';').next());
+        let media_type =
+            header_text(&parts.headers, "content-type").and_then(|all| all.split(';').next());
         let media_type = media_type.unwrap_or_default().trim().to_ascii_lowercase();
         let is_gzip = is_gzip(&parts.headers)?;
         let announced = body.size_hint().exact();
@@ -95,7 +75,7 @@ impl FromRequest<Arc<Server>> for Upload {
 }
 
 fn is_gzip(headers: &HeaderMap) -> Result<bool, Refusal> {
-    match &*text(headers, "content-encoding").unwrap_or("identity").to_ascii_lowercase() {
+    match &*header_text(headers, "content-encoding").unwrap_or("identity").to_ascii_lowercase() {
         "identity" => Ok(false),
         "gzip" | "x-gzip" => Ok(true),
         other => {

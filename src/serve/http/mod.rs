@@ -7,22 +7,26 @@ mod events;
 mod knowledge;
 mod listen;
 mod metrics;
+mod negotiate;
 mod queries;
 mod results;
+mod rules;
 mod sparql;
 mod timeline;
+mod worker;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::rejection::QueryRejection;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
 pub(super) use self::listen::Listener;
+use self::worker::blocking;
 use super::Options;
 use super::connect::Status;
 use super::node::Handle;
@@ -33,6 +37,7 @@ use crate::model::Time;
 const WORKERS: usize = 4;
 /// How many streams of results may be open.
 const READERS: usize = 256;
+const LONGEST_NAME: usize = 100;
 
 /// What all handlers share.
 struct Server {
@@ -68,7 +73,6 @@ fn router(
     });
     let graph_store =
         get(knowledge::get).put(knowledge::put).post(knowledge::post).delete(knowledge::delete);
-    let rules = get(knowledge::get_rules).put(knowledge::put_rules).delete(knowledge::delete_rules);
     let unknown = Refusal::new(StatusCode::NOT_FOUND, "there is no such path; see /openapi.json");
     Router::new()
         .route("/events", post(events::post))
@@ -82,9 +86,9 @@ fn router(
         .route("/queries/{name}/results/{id}", get(timeline::get))
         .route("/check", post(queries::check))
         .route("/knowledge", graph_store)
-        .route("/rules", get(knowledge::list_rules))
-        .route("/rules/{name}", rules)
-        .route("/infer", post(knowledge::infer))
+        .route("/rules", get(rules::list))
+        .route("/rules/{name}", get(rules::get).put(rules::put).delete(rules::delete))
+        .route("/infer", post(rules::infer))
         .route("/sparql", get(sparql::serve).post(sparql::serve))
         .route("/metrics", get(metrics::get))
         .route("/healthz", get(reply_with(json!({ "status": "ok" }))))
@@ -112,11 +116,18 @@ fn stored(is_new: bool, body: Value) -> Outcome {
     Ok((status, reply_with(body)).into_response())
 }
 
-/// Runs work that takes a while on a thread of its own.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::failed)?
+/// A header's value. One that is not ASCII is empty.
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Refuses a name that could not be part of an IRI or a file name as it is.
+fn check_name(name: &str) -> Result<(), Refusal> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if is_plain && name.len() <= LONGEST_NAME && !name.starts_with('.') {
+        return Ok(());
+    }
+    Err(Refusal::bad(format!("a name has up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`")))
 }
 
 fn parse_time(text: &str) -> Result<Time, Refusal> {

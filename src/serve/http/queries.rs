@@ -8,23 +8,14 @@ use serde_json::{Value, json};
 
 use super::access::{Admin, Overseer};
 use super::body::Upload;
-use super::{Outcome, Params, Shared, blocking, parse_time, reply, stored};
+use super::{Outcome, Params, Shared, check_name, parse_time, reply, stored};
 use crate::serve::node::Node;
 use crate::serve::refusal::{Refusal, describe};
 use crate::{Diagnostic, Engine, OpenRun, QuerySummary, QueryText, Settings, StepSummary};
 
-const LONGEST_NAME: usize = 100;
 /// How many open runs are listed by default, and at most.
-const RUNS: [usize; 2] = [100, 100_000];
-
-/// Refuses a name that could not be part of an IRI or a file name as it is.
-pub(super) fn check_name(name: &str) -> Result<(), Refusal> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if is_plain && name.len() <= LONGEST_NAME && !name.starts_with('.') {
-        return Ok(());
-    }
-    Err(Refusal::bad(format!("a name has up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`")))
-}
+const USUAL_RUNS: usize = 100;
+const MOST_RUNS: usize = 100_000;
 
 pub(super) async fn list(_: Overseer, State(server): Shared) -> Outcome {
     let all = server.node.call(|node| {
@@ -59,13 +50,13 @@ pub(super) async fn put(
     let (text, from) = (upload.text()?, params?.from.as_deref().map(parse_time).transpose()?);
     let mut rehearsal = None;
     if let Some(from) = from {
-        let (permit, name, text) = (server.worker().await?, name.clone(), text.clone());
+        let (worker, name, text) = (server.worker().await?, name.clone(), text.clone());
         let ready = server.node.call(move |node| {
             node.catch_up()?;
             Ok(node.rehearsal(&name, &text, from)?)
         });
         let ready = ready.await?;
-        rehearsal = Some(blocking(move || (ready.run_ahead(), permit).0).await?);
+        rehearsal = Some(worker.run(|| ready.run_ahead()).await?);
     }
     let done = server.node.call(move |node| {
         let put = node.put_query(&name, &text, rehearsal)?;
@@ -103,7 +94,7 @@ pub(super) async fn runs(
     Path(name): Path<String>,
     params: Params<Page>,
 ) -> Outcome {
-    let limit = params?.limit.unwrap_or(RUNS[0]).min(RUNS[1]);
+    let limit = params?.limit.unwrap_or(USUAL_RUNS).min(MOST_RUNS);
     let runs = server.node.call(move |node| {
         let shape = node.shape(&name)?;
         Ok(node.engine.open_runs(&shape.query).take(limit).collect::<Vec<_>>())
@@ -117,9 +108,8 @@ pub(super) async fn runs(
 
 /// Compiles a query without adding it.
 pub(super) async fn check(_: Overseer, State(server): Shared, upload: Upload) -> Outcome {
-    let permit = server.worker().await?;
-    let checked = blocking(move || {
-        let (_permit, mut engine) = (permit, Engine::new(Settings::default()));
+    let checked = server.worker().await?.run(move || {
+        let mut engine = Engine::new(Settings::default());
         let (shape, found) = engine.register(&QueryText::new("query.fyke", upload.text()?))?;
         Ok(json!({ "warnings": warnings(&found), "automaton": engine.sketch(&shape.query) }))
     });
@@ -131,7 +121,10 @@ fn warnings(found: &[Diagnostic]) -> Value {
 }
 
 fn status(name: &str, summary: &QuerySummary) -> Value {
-    let step = |StepSummary { name, fitted, awaited }: &StepSummary| json!({ "name": name, "fitted": fitted, "awaited": awaited });
+    let step = |step: &StepSummary| {
+        let StepSummary { name, fitted, awaited } = step;
+        json!({ "name": name, "fitted": fitted, "awaited": awaited })
+    };
     let state = match summary.stop {
         Some(_) => "stopped",
         None if summary.is_paused => "paused",
@@ -158,6 +151,6 @@ fn details(node: &mut Node, name: &str) -> Result<Value, Refusal> {
     body["text"] = text.into();
     body["columns"] = json!(shape.columns);
     body["automaton"] = node.engine.sketch(&shape.query).into();
-    body["last_id"] = node.subscribe().0.into();
+    body["last_id"] = node.last_match().into();
     Ok(body)
 }

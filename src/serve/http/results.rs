@@ -10,9 +10,9 @@ use serde::Deserialize;
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
-use super::access::{Reader, text};
+use super::access::Reader;
 use super::body::{Part, streamed};
-use super::{Outcome, Params, Shared};
+use super::{Outcome, Params, Shared, header_text};
 use crate::serve::follow::Follower;
 use crate::serve::refusal::Refusal;
 
@@ -34,7 +34,8 @@ pub(super) async fn follow(
     params: Params<Position>,
     headers: HeaderMap,
 ) -> Outcome {
-    let resumed = text(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::parse);
+    let resumed =
+        header_text(&headers, "last-event-id").filter(|id| !id.is_empty()).map(str::parse);
     let resumed = resumed.transpose().map_err(|_| Refusal::bad("Last-Event-ID is not a number"))?;
     let after = resumed.or(params?.after);
     let permit = server.readers.clone().try_acquire_owned().map_err(|_| Refusal::busy())?;

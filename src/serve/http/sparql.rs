@@ -5,68 +5,22 @@ use std::time::Instant;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, RawQuery, Request, State};
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::response::IntoResponse;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
-use super::access::{Admin, Reader, text};
+use super::access::{Admin, Reader};
 use super::body::{Part, TRANSFER, Upload, streamed};
+use super::negotiate::{GRAPHS, ROWS, negotiate};
 use super::{Outcome, Server, Shared, blocking, knowledge};
 use crate::QueryText;
 use crate::archive::{Form, Query, QueryError, Snapshot};
 use crate::model::Term;
-use crate::output::Format;
 use crate::plan::Functions;
 use crate::serve::limit::Limit;
 use crate::serve::refusal::Refusal;
 use crate::serve::update::Update;
-
-/// Media types and their formats, the default first.
-pub(super) type Offers = [(&'static str, Format)];
-
-const ROWS: &Offers = &[
-    ("application/sparql-results+json", Format::Json),
-    ("application/sparql-results+xml", Format::Xml),
-    ("text/csv", Format::Csv),
-    ("text/tab-separated-values", Format::Tsv),
-    ("application/json", Format::Json),
-    ("application/xml", Format::Xml),
-];
-
-pub(super) const GRAPHS: &Offers = &[
-    ("text/turtle", Format::Turtle),
-    ("application/n-triples", Format::Ntriples),
-    ("application/rdf+xml", Format::RdfXml),
-    ("application/ld+json", Format::JsonLd),
-    ("application/trig", Format::Trig),
-    ("application/n-quads", Format::Nquads),
-];
-
-/// The offer that the `Accept` header likes best.
-pub(super) fn negotiate(headers: &HeaderMap, offers: &Offers) -> Result<(String, Format), Refusal> {
-    let ranges = text(headers, "accept").unwrap_or("*/*").split(',').filter_map(|range| {
-        let mut parts = range.split(';').map(str::trim);
-        let wanted = parts.next()?.to_ascii_lowercase();
-        let quality = parts.find_map(|part| part.strip_prefix("q=")?.parse().ok()).unwrap_or(1_f32);
-        let start = wanted.strip_suffix('*').map(|start| start.trim_start_matches("*/"));
-        let fits = |offer: &&(&str, _)| {
-            start.map_or(offer.0 == wanted, |start| offer.0.starts_with(start))
-        };
-        Some(((quality * 1000.) as u32, start.is_none(), offers.iter().find(fits)?))
-    });
-    match ranges.rev().max_by_key(|&(quality, is_exact, _)| (quality, is_exact)) {
-        Some((1.., _, (name, format))) if name.starts_with("text/") => {
-            Ok((format!("{name}; charset=utf-8"), *format))
-        }
-        Some((1.., _, &(name, format))) => Ok((name.into(), format)),
-        _ => {
-            let names: Vec<_> = offers.iter().map(|offer| offer.0).collect();
-            let message = format!("this answer can be had as {}", names.join(", "));
-            Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, message))
-        }
-    }
-}
 
 pub(super) async fn serve(
     caller: Reader,
@@ -123,7 +77,7 @@ async fn query(
     [default, named]: [Vec<Term>; 2],
     headers: HeaderMap,
 ) -> Outcome {
-    let permit = server.worker().await?;
+    let worker = server.worker().await?;
     let text = QueryText::new("query", text);
     let mut query = blocking(move || Ok(Query::parse(&text, &Functions::default())?)).await?;
     if !default.is_empty() || !named.is_empty() {
@@ -134,7 +88,7 @@ async fn query(
     server.node.call(|node| Ok(node.catch_up()?)).await?;
     let (options, (out, mut parts)) = (server.options.clone(), mpsc::channel(2));
     tokio::task::spawn_blocking(move || {
-        let (_permit, pipe) = (permit, Pipe(out));
+        let (_worker, pipe) = (worker, Pipe(out));
         let run = || {
             let mut archive = Snapshot::open(&options.folder).map_err(QueryError::from)?;
             let (began, mut limits) = (Instant::now(), options.sparql);

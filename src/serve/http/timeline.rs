@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use serde_json::{Value, json};
 
 use super::access::Overseer;
-use super::{Outcome, Shared, blocking, reply};
+use super::{Outcome, Shared, reply};
 use crate::archive::{Kind, Limits, Link, QueryError, Record, Snapshot, Span};
 use crate::enrich::Prefixes;
 use crate::model::{Term, Triple};
@@ -19,14 +19,14 @@ pub(super) async fn get(
     Path((name, id)): Path<(String, String)>,
 ) -> Outcome {
     let id = id.parse().map_err(|_| Refusal::missing("match", &id))?;
-    let permit = server.worker().await?;
+    let worker = server.worker().await?;
     let ready = server.node.call(move |node| {
         node.catch_up()?;
         Ok((node.shape(&name)?, node.prefixes()))
     });
     let (shape, known) = ready.await?;
-    let timeline = blocking(move || {
-        let (_permit, mut prefixes) = (permit, Prefixes::default());
+    let timeline = worker.run(move || {
+        let mut prefixes = Prefixes::default();
         known.iter().chain(&shape.prefixes).for_each(|(name, iri)| prefixes.declare(name, iri));
         let archive = Snapshot::open(&server.options.folder).map_err(QueryError::from)?;
         let found = find(&archive, &shape.query, id)?;

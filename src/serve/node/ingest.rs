@@ -83,21 +83,14 @@ impl Node {
         for event in &events {
             is_heard |= self.clock.observe(event.interval.end, now, &timing);
         }
-        self.clock.follow(self.pace.ceiling(), &timing);
-        if let Some(last) = events.last()
-            && self.clock.latest.is_some_and(|latest| last.interval.end > latest + timing.max_leap)
-        {
-            receipt.warnings.push(format!(
-                "the event {} ends at {}, far ahead of the others, so it waits for another as late",
-                last.name, last.interval.end
-            ));
-        }
+        self.clock.follow(self.lanes.ceiling(), &timing);
+        receipt.warnings.extend(events.last().and_then(|last| self.warning_of_a_leap(last)));
         receipt.accepted = events.len() as u64;
         self.counts.accepted += receipt.accepted;
         self.held.add(events);
         self.clock.make_room(&self.held);
         key.map_or(Ok(()), |key| self.remember(key, &receipt))?;
-        self.load.add(packed.weight);
+        self.traffic.add(packed.weight);
         self.record(Some((packed, ends)));
         self.release()?;
         if is_heard {
@@ -113,10 +106,10 @@ impl Node {
 
     /// Lets the clock follow the sources that it waited for, and the wall clock if they are idle.
     pub(super) fn tick(&mut self) -> Result<(), ServeError> {
-        let (before, ceiling, timing) = (self.clock, self.pace.ceiling(), &self.options.timing);
+        let (before, ceiling, timing) = (self.clock, self.lanes.ceiling(), &self.options.timing);
         self.clock.follow(ceiling, timing);
         if ceiling == Time::MAX {
-            let silence = self.pace.listened_until().saturating_duration_since(self.heard);
+            let silence = self.lanes.listened_until().saturating_duration_since(self.heard);
             self.clock.idle(Duration(silence.as_micros() as i64), timing);
         }
         // A move that leads to nothing is implied by the next step.
@@ -138,6 +131,13 @@ impl Node {
         self.record(None);
         self.release()?;
         Ok(self.commit()?)
+    }
+
+    fn warning_of_a_leap(&self, Event { name, interval, .. }: &Event) -> Option<String> {
+        let end = interval.end;
+        (end > self.clock.latest? + self.options.timing.max_leap).then(|| {
+            format!("the event {name} ends at {end}, far ahead of the others, so it waits for another as late")
+        })
     }
 
     fn record(&mut self, posted: Option<(Packed, Span)>) {

@@ -66,7 +66,7 @@ impl Node {
         self.replace_knowledge(wanted)
     }
 
-    /// A checkpoint would cost as much as the open runs are many.
+    /// Puts the edit in the journal. A checkpoint would cost as much as the open runs are many.
     fn commit_edit(&mut self, edit: [Vec<Triple>; 2]) -> Result<(), ServeError> {
         let (clock, counts) = (self.clock, self.counts);
         self.journal.add(Step { posted: None, clock, counts, edit: Some(edit) });

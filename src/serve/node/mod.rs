@@ -9,11 +9,11 @@ mod checkpoint;
 mod ingest;
 mod journal;
 mod knowledge;
-mod load;
 mod queries;
 mod rehearsal;
 mod setup;
 mod thread;
+mod traffic;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -26,11 +26,11 @@ pub(super) use self::ingest::{Delivery, Receipt};
 pub(super) use self::journal::Mark;
 use self::journal::{Journal, Step};
 pub(super) use self::knowledge::Document;
-use self::load::Load;
 use self::setup::Setup;
 pub(super) use self::thread::{Handle, start};
+use self::traffic::Traffic;
 use super::clock::{Clock, Held};
-use super::pace::Pace;
+use super::lanes::Lanes;
 use super::refusal::Failure;
 use super::{Options, ServeError};
 use crate::archive::{Archive, ArchiveError, Level, Policy, Recorder, RunError};
@@ -53,12 +53,12 @@ pub(super) struct Node {
     /// The knowledge that the engine started with.
     given: Knowledge,
     pub clock: Clock,
-    pace: Pace,
+    lanes: Lanes,
     pub held: Held,
     pub counts: Counts,
     journal: Journal,
     sealing: Option<Sealing>,
-    load: Load,
+    traffic: Traffic,
     /// The matches since the last commit, and the sequence number of the last one before.
     found: Vec<Match>,
     published: u64,
@@ -117,12 +117,12 @@ impl Node {
             setup,
             given,
             clock: checkpoint.clock,
-            pace: Pace::default(),
+            lanes: Lanes::default(),
             held,
             counts: checkpoint.counts,
             journal,
             sealing: None,
-            load: Load::new(),
+            traffic: Traffic::new(),
             found: Vec::new(),
             news: broadcast::Sender::new(NEWS),
             heard: Instant::now(),
@@ -177,7 +177,7 @@ impl Node {
             return self.commit_with_knowledge();
         }
         let (writes, may_lag) =
-            (self.journal.take(), self.load.is_heavy() && self.options.keeps_all);
+            (self.journal.take(), self.traffic.is_heavy() && self.options.keeps_all);
         if !writes.is_empty() || !may_lag && self.recorder.archive().lags() {
             self.recorder.commit_records(&mut self.engine, may_lag, &writes.as_state())?;
         }
@@ -215,6 +215,11 @@ impl Node {
             let matches = (is_numbered && size <= LARGEST_NEWS).then_some(found);
             _ = self.news.send(Arc::new(News::Matches { after, last, matches }));
         }
+    }
+
+    /// The sequence number of the last match that has been committed.
+    pub fn last_match(&self) -> u64 {
+        self.published
     }
 
     /// The sequence number of the last match, and the news from there on.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
 use super::{Delivery, Node, Receipt};
-use crate::serve::pace::Pace;
+use crate::serve::lanes::Lanes;
 use crate::serve::refusal::{Failure, Refusal};
 use crate::serve::{Options, STACK, ServeError};
 
@@ -34,7 +34,7 @@ pub(in crate::serve) struct Handle {
     requests: Sender<Request>,
     /// Closed when the thread ends.
     alive: watch::Receiver<()>,
-    pub pace: Pace,
+    pub lanes: Lanes,
 }
 
 type Thread = JoinHandle<Result<(), ServeError>>;
@@ -42,14 +42,14 @@ type Thread = JoinHandle<Result<(), ServeError>>;
 /// Recovers the folder's state, and then takes requests on a thread of its own.
 pub(in crate::serve) fn start(options: Arc<Options>) -> Result<(Handle, Thread), ServeError> {
     let node = Node::open(options)?;
-    let pace = node.pace.clone();
+    let lanes = node.lanes.clone();
     let ((requests, inbox), (life, alive)) = (mpsc::channel(), watch::channel(()));
     let thread =
         std::thread::Builder::new().name("node".into()).stack_size(STACK).spawn(move || {
             let _life = life;
             node.run(&inbox)
         });
-    Ok((Handle { requests, alive, pace }, thread.map_err(ServeError::doing("start a thread"))?))
+    Ok((Handle { requests, alive, lanes }, thread.map_err(ServeError::doing("start a thread"))?))
 }
 
 impl Handle {
@@ -93,7 +93,7 @@ impl Handle {
     }
 }
 
-/// Tells what the sender is to hear from what ends the thread.
+/// Parts the failures that end the thread from the refusals that a sender is to hear.
 fn survive<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, ServeError> {
     match outcome {
         Ok(value) => Ok(Ok(value)),

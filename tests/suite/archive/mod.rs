@@ -1,7 +1,6 @@
 //! The archive, through the library and the program.
 
 mod oracle;
-
 mod program;
 mod sparql;
 mod upkeep;

@@ -94,9 +94,8 @@ fn when_one_is_killed_the_rest_say_which() {
     processes.iter_mut().for_each(|process| process.feed(&readings(0..200)));
     until(|| processes.iter().any(|process| !process.printed().is_empty()));
     drop(processes.remove(1));
-    for process in processes {
+    for mut process in processes {
         // Its pipe stays open, and silent.
-        let mut process = process;
         let _pipe = process.child.stdin.take();
         let ended = process.wait();
         ended.assert_fails_with("lost process 1 at ");

@@ -39,16 +39,16 @@ impl Mqtt {
     pub fn prepare(&mut self, is_source: bool, folder: &Path) -> Result<(), Break> {
         prepare_address(&self.url.0, ["mqtt", "mqtts"], &mut self.tls, folder)?;
         let is_valid = if is_source { rumqttc::valid_filter } else { rumqttc::valid_topic };
-        Err(match () {
-            () if self.topic.is_empty() || !is_valid(&self.topic) => {
-                "`topic` is not valid; only a source may have `+` and `#`, each as a whole level"
-            }
-            () if self.client_id.as_deref() == Some("") => "`client_id` must not be empty",
-            () if self.password.is_some() && self.username.is_none() => {
-                "`password` needs a `username`"
-            }
-            () => return Ok(()),
-        })?
+        if self.topic.is_empty() || !is_valid(&self.topic) {
+            Err("`topic` is not valid; only a source may have `+` and `#`, each as a whole level"
+                .into())
+        } else if self.client_id.as_deref() == Some("") {
+            Err("`client_id` must not be empty".into())
+        } else if self.password.is_some() && self.username.is_none() {
+            Err("`password` needs a `username`".into())
+        } else {
+            Ok(())
+        }
     }
 
     /// The broker keeps a source's session, and so its messages while the server is away.

@@ -54,16 +54,15 @@ impl Nats {
                 || token.contains(char::is_whitespace)
                 || !is_source && ["*", ">"].contains(&token)
         };
-        Err(match () {
-            () if self.subject.split('.').any(is_bad) => {
-                "`subject` is not valid; only a source may have `*` and `>`"
-            }
-            () if self.consumer.is_some() && !is_source => "a sink has no `consumer`",
-            () if self.username.is_some() != self.password.is_some() => {
-                "give both `username` and `password`"
-            }
-            () => return Ok(()),
-        })?
+        if self.subject.split('.').any(is_bad) {
+            Err("`subject` is not valid; only a source may have `*` and `>`".into())
+        } else if self.consumer.is_some() && !is_source {
+            Err("a sink has no `consumer`".into())
+        } else if self.username.is_some() != self.password.is_some() {
+            Err("give both `username` and `password`".into())
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn consume(&self, inlet: &Inlet) -> Session {

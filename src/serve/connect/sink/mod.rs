@@ -64,7 +64,7 @@ impl Sink {
     pub(super) async fn cursor(&self, connector: &Connector) -> Result<u64, Refusal> {
         let first = match self.start {
             Start::First => 0,
-            Start::Next => connector.node.call(|node| Ok(node.subscribe().0)).await?,
+            Start::Next => connector.node.call(|node| Ok(node.last_match())).await?,
         };
         connector.establish(&self.query, first).await
     }

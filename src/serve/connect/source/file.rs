@@ -61,8 +61,19 @@ struct Tail<'a> {
     /// The file that the position is in, which after a rotation is not at the path.
     file: File,
     position: Position,
-    /// The file's length at the last look, and whether there was nothing to take even after a pause.
-    seen: (u64, bool),
+    /// The file's length at the last look, unless that left more to read.
+    length_seen: Option<u64>,
+    /// Whether there was nothing to take even after a pause.
+    is_spent: bool,
+}
+
+/// The next whole events of a file.
+struct Cut {
+    /// How many bytes they take there.
+    taken: usize,
+    document: Option<Vec<u8>>,
+    /// Whether the end of the file was seen.
+    is_all: bool,
 }
 
 impl<'a> Tail<'a> {
@@ -90,7 +101,8 @@ impl<'a> Tail<'a> {
                 fresh
             }
         };
-        Ok(Self { path, inlet, file, position: Position { inode, ..position }, seen: (0, false) })
+        let position = Position { inode, ..position };
+        Ok(Self { path, inlet, file, position, length_seen: Some(0), is_spent: false })
     }
 
     /// The next whole events.
@@ -102,40 +114,52 @@ impl<'a> Tail<'a> {
         // Until something is written to the new file, the writer may still have the old one.
         let is_rotated = fs::metadata(self.path)
             .is_ok_and(|it| inode(&it) != self.position.inode && it.len() > 0);
-        let last = match self.seen {
-            (seen, _) if seen != length => Ending::MidRecord,
-            _ if is_rotated => Ending::End,
-            (_, true) => return Ok(Batch::default()),
-            (_, false) => Ending::Pause,
+        let last = if self.length_seen != Some(length) {
+            Ending::MidRecord
+        } else if is_rotated {
+            Ending::End
+        } else if self.is_spent {
+            return Ok(Batch::default());
+        } else {
+            Ending::Pause
         };
-        let (limit, mut size) = (self.inlet.connector.options.max_body as usize, STRETCH);
-        let (taken, document, is_all) = loop {
-            let text = bytes(&self.file, start..length.min(start + size.min(limit + 1) as u64))?;
-            let is_all = text.len() < size.min(limit + 1) || start + text.len() as u64 == length;
-            match self.position.framer.cut(
-                format,
-                &text,
-                if is_all { last } else { Ending::MidRecord },
-            ) {
-                Some(frame) => break (frame.length, frame.document, is_all),
-                // The inlet sets this aside.
-                None if text.len() > limit => break (text.len(), Some(text), false),
-                None if is_all => break (0, None, true),
-                None => size *= 2,
-            }
-        };
+        let Cut { taken, document, is_all } = self.cut(format, length, last)?;
         self.position.offset += taken as u64;
         self.position.tail = self.position.tail_in(&self.file)?;
         let is_behind =
             !is_all || is_rotated && last == Ending::End || taken > 0 && document.is_none();
-        self.seen =
-            (if is_behind { u64::MAX } else { length }, last == Ending::Pause && taken == 0);
+        self.length_seen = (!is_behind).then_some(length);
+        self.is_spent = last == Ending::Pause && taken == 0;
         if last == Ending::End && self.position.offset >= length {
             *self = Self::open(self.path, Position::default(), self.inlet)?;
         }
         let place = format!("{} after byte {start}", self.path.display());
         let messages = Vec::from_iter(document.map(|document| Message::new(place, document)));
         Ok(Batch { messages, is_behind, ..Batch::default() })
+    }
+
+    /// Reads longer and longer stretches, until one has a whole event. The file is `length` long, and
+    /// ends as `last` says.
+    fn cut(&mut self, format: Format, length: u64, last: Ending) -> io::Result<Cut> {
+        let (start, limit) = (self.position.offset, self.inlet.connector.options.max_body as usize);
+        let mut size = STRETCH.min(limit + 1);
+        loop {
+            let text = bytes(&self.file, start..length.min(start + size as u64))?;
+            let is_all = text.len() < size || start + text.len() as u64 == length;
+            let ending = if is_all { last } else { Ending::MidRecord };
+            return Ok(match self.position.framer.cut(format, &text, ending) {
+                Some(frame) => Cut { taken: frame.length, document: frame.document, is_all },
+                // The inlet sets this aside.
+                None if text.len() > limit => {
+                    Cut { taken: text.len(), document: Some(text), is_all: false }
+                }
+                None if is_all => Cut { taken: 0, document: None, is_all },
+                None => {
+                    size = (2 * size).min(limit + 1);
+                    continue;
+                }
+            });
+        }
     }
 }
 

@@ -17,8 +17,8 @@ use crate::read::{Format, Input, TimePath};
 use crate::serve::connect::status::Rejected;
 use crate::serve::connect::{Break, Connector, Status, blocking};
 use crate::serve::intake;
+use crate::serve::lanes::Lane;
 use crate::serve::node::{Delivery, Mark, Receipt};
-use crate::serve::pace::Lane;
 use crate::serve::refusal::Refusal;
 
 /// For so long a source that cannot be reached is not taken to be silent.
@@ -77,7 +77,7 @@ pub(in crate::serve::connect) struct Inlet {
 
 impl Inlet {
     pub fn new(connector: Connector, stream: Term, format: Option<Format>) -> Self {
-        Self { lane: connector.node.pace.lane().into(), connector, format, stream }
+        Self { lane: connector.node.lanes.add().into(), connector, format, stream }
     }
 
     /// An inlet for a partition, which has a backlog of its own.

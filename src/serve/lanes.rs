@@ -31,9 +31,9 @@ enum State {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Pace(Arc<watch::Sender<Slab<State>>>);
+pub(super) struct Lanes(Arc<watch::Sender<Slab<State>>>);
 
-impl Pace {
+impl Lanes {
     /// The latest end that may move the clock.
     pub fn ceiling(&self) -> Time {
         let reached = |(_, state): (_, &State)| match *state {
@@ -54,16 +54,16 @@ impl Pace {
     }
 
     /// A new lane, which may have a backlog from any time.
-    pub fn lane(&self) -> Lane {
+    pub fn add(&self) -> Lane {
         let mut key = 0;
         let state = State::Behind { reached: Time::MIN, since: Instant::now() };
         self.0.send_modify(|lanes| key = lanes.insert(state));
-        Lane { pace: self.clone(), key }
+        Lane { lanes: self.clone(), key }
     }
 }
 
 pub(super) struct Lane {
-    pace: Pace,
+    lanes: Lanes,
     key: usize,
 }
 
@@ -87,9 +87,9 @@ impl Lane {
 
     /// Waits while it has a backlog and is ahead of another that has one.
     pub async fn turn(&self) {
-        let mut changes = self.pace.0.subscribe();
+        let mut changes = self.lanes.0.subscribe();
         while let State::Behind { reached, since } = self.state()
-            && reached > self.pace.ceiling()
+            && reached > self.lanes.ceiling()
         {
             if since.elapsed() > RENEWAL {
                 self.behind(reached);
@@ -99,16 +99,16 @@ impl Lane {
     }
 
     fn state(&self) -> State {
-        self.pace.0.borrow()[self.key]
+        self.lanes.0.borrow()[self.key]
     }
 
     fn set(&self, state: State) {
-        self.pace.0.send_modify(|lanes| lanes[self.key] = state);
+        self.lanes.0.send_modify(|lanes| lanes[self.key] = state);
     }
 }
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        self.pace.0.send_modify(|lanes| _ = lanes.remove(self.key));
+        self.lanes.0.send_modify(|lanes| _ = lanes.remove(self.key));
     }
 }

@@ -6,13 +6,13 @@ const WINDOW: Duration = Duration::from_millis(250);
 /// So many triples in each window fill a block in a second.
 const HEAVY: usize = 1 << 15;
 
-pub(super) struct Load {
+pub(super) struct Traffic {
     since: Instant,
     /// The triples in the last window, and so far in this one.
     weights: [usize; 2],
 }
 
-impl Load {
+impl Traffic {
     pub fn new() -> Self {
         Self { since: Instant::now(), weights: [0; 2] }
     }
