@@ -14,22 +14,29 @@ const SLOTS: usize = 1024;
 
 /// Numbers and terms, to be taken by an [`Unpacking`] in the order in which they were put.
 pub(crate) struct Packing<'a> {
+    /// The terms that have been spelled, and their spellings.
     terms: Vec<&'a Term>,
+    texts: Vec<u8>,
     /// By digest, the index of the last term that was spelled.
     slots: [u32; SLOTS],
-    numbers: Vec<i64>,
+    /// The numbers as bytes, and how many they are.
+    numbers: Vec<u8>,
+    count: usize,
     time: i64,
 }
 
 impl Default for Packing<'_> {
     fn default() -> Self {
-        Self { terms: Vec::new(), slots: [0; SLOTS], numbers: Vec::new(), time: 0 }
+        let (terms, texts, numbers) = Default::default();
+        Self { terms, texts, slots: [0; SLOTS], numbers, count: 0, time: 0 }
     }
 }
 
 impl<'a> Packing<'a> {
+    #[inline]
     pub fn number(&mut self, number: i64) {
-        self.numbers.push(number);
+        binary::append(&number, &mut self.numbers);
+        self.count += 1;
     }
 
     /// A term that is spelled is 0, which compresses better than a number that has never come.
@@ -37,11 +44,13 @@ impl<'a> Packing<'a> {
     pub fn term(&mut self, term: &'a Term) {
         let slot = &mut self.slots[mix(0, term.digest()) as usize % SLOTS];
         if self.terms.get(*slot as usize) == Some(&term) {
-            self.numbers.push(i64::from(*slot) + 1);
+            let known = i64::from(*slot);
+            self.number(known + 1);
         } else {
             *slot = self.terms.len() as u32;
             self.terms.push(term);
-            self.numbers.push(0);
+            binary::append(&split(term), &mut self.texts);
+            self.number(0);
         }
     }
 
@@ -59,9 +68,8 @@ impl<'a> Packing<'a> {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(2 * self.numbers.len() + 32 * self.terms.len());
-        binary::append(&(&self.numbers, self.terms.len()), &mut bytes);
-        self.terms.iter().for_each(|term| binary::append(&split(term), &mut bytes));
+        let lengths = [self.count, self.terms.len()].map(|length| binary::encode(&length));
+        let bytes = [&lengths[0][..], &self.numbers, &lengths[1], &self.texts].concat();
         zstd::bulk::compress(&bytes, LEVEL).expect("any bytes can be compressed")
     }
 }

@@ -1,18 +1,14 @@
-//! Text columns as a dictionary and indexes into it, so that each term is spelled or built once.
+//! Reads a text column as a dictionary and indexes into it, so that each term is built once.
 //!
-//! Parquet's column readers and writers deal in values. But a column of texts and a column of their
-//! indexes differ only in their dictionary page, so it is enough to exchange that page on the way.
+//! Parquet's column readers deal in values. But a column of texts and a column of their indexes
+//! differ only in their dictionary page, so it is enough to exchange that page on the way.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type as Physical};
-use parquet::column::page::{
-    CompressedPage, Page, PageMetadata, PageReader, PageWriteSpec, PageWriter,
-};
+use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::Result;
-use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
 /// The texts of a page in the plain encoding, where each follows its length.
@@ -77,48 +73,4 @@ impl PageReader for Indexes {
         self.0.next();
         Ok(())
     }
-}
-
-/// Takes the pages of a column of indexes into `texts`, and writes those of a text column.
-pub(super) struct Spelled<'a, W> {
-    pub texts: &'a [Cow<'a, str>],
-    pub pages: W,
-}
-
-impl<W: PageWriter> PageWriter for Spelled<'_, W> {
-    fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
-        let &Page::DictionaryPage { num_values, encoding, .. } = page.compressed_page() else {
-            return self.pages.write_page(page);
-        };
-        let (indexes, mut plain) =
-            (zstd::bulk::decompress(page.data(), page.uncompressed_size())?, Vec::new());
-        for &index in indexes.as_chunks().0 {
-            let text = self.texts[u32::from_le_bytes(index) as usize].as_bytes();
-            plain.extend((text.len() as u32).to_le_bytes());
-            plain.extend_from_slice(text);
-        }
-        let buf = zstd::bulk::compress(&plain, 1)?.into();
-        let page = Page::DictionaryPage { buf, num_values, encoding, is_sorted: false };
-        self.pages.write_page(CompressedPage::new(page, plain.len()))
-    }
-
-    fn close(&mut self) -> Result<()> {
-        self.pages.close()
-    }
-}
-
-/// Describes what [`Spelled`] wrote as the text column that it is.
-pub(super) fn of_texts(
-    written: &ColumnChunkMetaData,
-    column: ColumnDescPtr,
-) -> Result<ColumnChunkMetaData> {
-    ColumnChunkMetaData::builder(column)
-        .set_encodings_mask(*written.encodings_mask())
-        .set_compression_codec(written.compression_codec())
-        .set_num_values(written.num_values())
-        .set_total_compressed_size(written.compressed_size())
-        .set_total_uncompressed_size(written.uncompressed_size())
-        .set_dictionary_page_offset(written.dictionary_page_offset())
-        .set_data_page_offset(written.data_page_offset())
-        .build()
 }

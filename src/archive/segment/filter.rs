@@ -37,7 +37,12 @@ pub(in crate::archive) struct Key(pub u64);
 impl Key {
     #[inline]
     pub(in crate::archive) fn new(place: Place, term: &Term) -> Self {
-        Self(mix(place as u64, term.digest()))
+        Self::of_digest(place, term.digest())
+    }
+
+    #[inline]
+    pub(super) fn of_digest(place: Place, digest: u64) -> Self {
+        Self(mix(place as u64, digest))
     }
 
     /// Which of so many lines has the key's bits.

@@ -5,9 +5,11 @@ mod decode;
 mod dictionary;
 mod encode;
 mod filter;
+mod pages;
 mod read;
 mod schema;
 mod summary;
+mod terms;
 mod write;
 
 use std::path::{Path, PathBuf};

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
-use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::decode::{Decoder, Window};
 use super::filter::LINE;
-use super::{Encoded, Extent, Key, Place, Projection, SegmentEntry, Streams};
+use super::{Encoded, Extent, Key, Place, Projection, SegmentEntry, Streams, pages};
 use crate::archive::error::{ArchiveError, Doing, Result};
 use crate::archive::record::Record;
 
@@ -65,14 +64,8 @@ impl Segment {
     /// A block as it is, to be copied into another segment.
     pub(in crate::archive) fn encoded(&self, block: usize) -> Result<Encoded> {
         let (entry, group) = (&self.entry.blocks[block], self.group(block)?);
-        let columns = group.columns().iter().map(|chunk| ColumnCloseResult {
-            bytes_written: chunk.compressed_size() as u64,
-            rows_written: group.num_rows() as u64,
-            metadata: chunk.clone(),
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        });
+        let rows = group.num_rows() as u64;
+        let columns = group.columns().iter().map(|chunk| pages::written(chunk.clone(), rows));
         Ok(Encoded {
             summary: entry.summary,
             streams: self.streams(block)?,

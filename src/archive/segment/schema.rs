@@ -61,6 +61,7 @@ pub(super) static SCHEMA: LazyLock<SchemaDescriptor> = LazyLock::new(|| {
     SchemaDescriptor::new(Arc::new(parse_message_type(MESSAGE).expect("the schema is well formed")))
 });
 
+/// For the file, and for the columns that are not texts.
 pub(super) static PROPERTIES: LazyLock<WriterPropertiesPtr> = LazyLock::new(|| {
     let path = |column: Column| SCHEMA.column(column as usize).path().clone();
     let mut properties = WriterProperties::builder()
@@ -68,13 +69,10 @@ pub(super) static PROPERTIES: LazyLock<WriterPropertiesPtr> = LazyLock::new(|| {
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
-        // Every text column is written and read by way of its dictionary.
-        .set_dictionary_page_size_limit(i32::MAX as usize)
-        .set_column_dictionary_enabled(path(Column::Digest), false);
+        .set_dictionary_enabled(false);
     // Fyke prunes by the catalog; the statistics are for other readers.
     for column in [Column::Sequence, Column::Start, Column::End] {
         properties = properties
-            .set_column_dictionary_enabled(path(column), false)
             .set_column_encoding(path(column), Encoding::DELTA_BINARY_PACKED)
             .set_column_statistics_enabled(path(column), EnabledStatistics::Chunk);
     }

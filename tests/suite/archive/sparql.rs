@@ -1,5 +1,7 @@
 //! What SPARQL sees in an archive, and what it has to read.
 
+use fyke::archive::{Kind, Span};
+
 use super::*;
 
 const T: [&str; 2] =
@@ -15,11 +17,41 @@ fn terms_come_back_exactly() {
     // First from the catalog, then from a segment.
     for _ in 0..2 {
         archive.commit(&[]).unwrap();
-        let mut records = archive
-            .snapshot()
-            .unwrap()
-            .records(&[fyke::archive::Kind::Event], fyke::archive::Span::ALL);
+        let mut records = archive.snapshot().unwrap().records(&[Kind::Event], Span::ALL);
         assert_eq!(records.next().unwrap().unwrap()[0].event, event);
+        archive.seal().unwrap();
+    }
+}
+
+#[test]
+fn records_of_every_shape_come_back_exactly() {
+    // Columns of many widths, with runs on either side of the length at which they are packed.
+    let shaped = |n: i64| {
+        let subject = |at: i64| match n % 3 {
+            0 => Term::blank(&format!("s{}", n + at / 9)),
+            _ => name(&format!("s{}", n + at / 17)),
+        };
+        let triple = |at| Triple::new(subject(at), name(&format!("p{}", at / 8)), (n * at).into());
+        let asserted = (0..n % 40).map(triple).collect();
+        let mut event = Event::new(name(&format!("e{}", n % 500)), second(n), asserted);
+        (40..40 + n % 4).for_each(|at| event.infer(triple(at)));
+        Arc::new(event.on(name(&format!("stream{}", n / 11 % 3))))
+    };
+    let (folder, events) = (tempfile::tempdir().unwrap(), Vec::from_iter((1..700).map(shaped)));
+    let mut archive = Archive::create(&folder).unwrap().with_block_size(9000);
+    for (index, event) in events.iter().enumerate() {
+        archive.add_event(event.clone()).unwrap();
+        if index % 100 == 0 {
+            archive.commit(&[]).unwrap();
+        }
+    }
+    // First partly from the catalog, then from segments alone.
+    for _ in 0..2 {
+        archive.commit(&[]).unwrap();
+        let snapshot = archive.snapshot().unwrap();
+        let records = snapshot.records(&[Kind::Event], Span::ALL).flat_map(Result::unwrap);
+        assert!(records.map(|record| record.event).eq(events.iter().cloned()));
+        assert!(snapshot.verify().is_empty());
         archive.seal().unwrap();
     }
 }
