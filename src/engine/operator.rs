@@ -183,7 +183,7 @@ impl Operator {
 
     pub fn load(&mut self, bytes: &[u8]) -> Result<(), binary::DecodeError> {
         match self {
-            Self::Pattern(_, matcher) => *matcher = postcard::from_bytes(bytes)?,
+            Self::Pattern(program, matcher) => *matcher = Matcher::load(program, bytes)?,
             Self::Window(_, windows) => *windows = postcard::from_bytes(bytes)?,
         }
         Ok(())

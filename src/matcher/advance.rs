@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::buckets::{self, Bucket};
+use super::lookup::Wanted;
 use super::runs::RunId;
 use super::shard::{Alarm, Shard};
 use super::trail::{Id, Link};
@@ -11,7 +11,7 @@ use super::{Context, Stop};
 use crate::language::syntax::Strategy;
 use crate::limits::Usage;
 use crate::model::{Term, Time};
-use crate::rewrite::{Postponing, Program};
+use crate::rewrite::Postponing;
 use crate::steps::Arrival;
 
 /// Buffers that a shard uses again for each event.
@@ -20,8 +20,7 @@ pub(super) struct Scratch {
     pub row: Vec<Option<Term>>,
     /// How many of the shard's due matches are known to be in order.
     pub sorted: usize,
-    /// Each with the event's reach in it.
-    buckets: Vec<(Bucket, f64)>,
+    pub wanted: Vec<Wanted>,
     pub found: Vec<RunId>,
     pub ways: Ways,
     /// Grown runs that may have become equal to one another.
@@ -89,51 +88,6 @@ impl Shard {
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    fn find_runs(&mut self, program: &Program, route: u64, arrival: &Arrival) {
-        let Scratch { buckets, found, .. } = &mut self.scratch;
-        buckets.clear();
-        found.clear();
-        if program.counts_partition {
-            buckets.push((buckets::general(0, route), f64::INFINITY));
-        }
-        for &fit in &arrival.fits {
-            let Some(step) = program.steps.get(usize::from(fit.step)) else { continue };
-            for lookup in &step.lookups {
-                // Until the guard has refused a run there is nothing to save, and the message for a
-                // query without matches needs that one.
-                let has_refused = || self.tally.steps[usize::from(fit.step)].refused.is_some();
-                let reach = lookup.reach.as_ref().filter(|_| has_refused()).map_or(
-                    f64::INFINITY,
-                    |reach| {
-                        arrival
-                            .solutions(fit)
-                            .map(|row| reach.of(row))
-                            .fold(f64::NEG_INFINITY, f64::max)
-                    },
-                );
-                buckets.push((buckets::general(lookup.class, route), reach));
-                for solution in arrival.solutions(fit).filter(|_| !lookup.sides.is_empty()) {
-                    let class = &program.classes[lookup.class];
-                    let Some(bucket) =
-                        buckets::of_sides(lookup.class, class, route, &lookup.sides, solution)
-                    else {
-                        *found = self.buckets.all(&self.runs);
-                        return found.retain(|&id| self.runs[id].route == route);
-                    };
-                    buckets.push((bucket, reach));
-                }
-            }
-        }
-        if buckets.len() > 1 {
-            buckets.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-            buckets.dedup_by_key(|&mut (bucket, _)| bucket);
-        }
-        for &(bucket, reach) in &*buckets {
-            self.buckets.find(&self.runs, bucket, reach, usize::MAX, found);
-        }
     }
 
     #[inline]
@@ -231,16 +185,11 @@ impl Shard {
         if !self.conclude(context, id)? {
             return Ok(());
         }
-        let (program, run) = (context.program, self.runs.get(id));
-        let number = program.class_of[run.state as usize];
-        let class = &program.classes[number];
-        let bucket = buckets::of_run(number, class, run.route, run.values)
-            .unwrap_or(buckets::general(number, run.route));
+        let run = &self.runs[id];
         if run.held != Id::NONE && !has_alarm {
             self.alarms.push(Reverse((run.deadline, Alarm::Run(id as u32))));
         }
-        let rank = class.rank.as_ref().map_or(0., |rank| rank.of(run.values));
-        self.buckets.file(&mut self.runs, id, bucket, rank);
+        self.file(context.program, id);
         Ok(())
     }
 }

@@ -1,17 +1,17 @@
 //! Files the open runs by key, by the steps they wait for, and by the values that those steps must
-//! equal or exceed, so that an event finds the runs it can change without a scan.
+//! equal or be compared with, so that an event finds the runs it can change without a scan.
 
 use std::hash::BuildHasher;
+use std::ops::RangeInclusive;
 
 use hashbrown::DefaultHashBuilder;
-use serde::{Deserialize, Serialize};
 
-use super::heap::{self, Filing};
 use super::runs::{RunId, Runs};
 use super::trail::Id;
+use super::tree::{self, Filing, Key};
 use crate::model::mix;
 use crate::plan::Row;
-use crate::rewrite::{Class, Side};
+use crate::rewrite::{Class, Rank, Side};
 
 /// A hash that names a bucket. Unrelated runs may share one, so a run found there is still tested.
 pub(super) type Bucket = u64;
@@ -44,14 +44,13 @@ pub(super) fn of_run(id: usize, class: &Class, route: u64, values: &Row) -> Opti
     of_sides(id, class, route, class.equalities.iter().map(|equality| &equality.side), values)
 }
 
-/// The roots of the heaps, in a hash table that is chained through the runs too. At four bytes a
-/// slot, it stays in the cache.
-#[derive(Clone, Serialize, Deserialize)]
+/// A hash table of [trees](tree). At four bytes a slot, it stays in the cache.
+#[derive(Clone)]
 pub(super) struct Buckets {
     /// None, or a power of two.
     slots: Vec<Id>,
-    /// Random and odd, so that no input can aim at one slot.
-    multiplier: u64,
+    /// Random and odd, so that no input can aim at one slot or unbalance a tree.
+    secret: u64,
     runs: usize,
 }
 
@@ -59,11 +58,7 @@ const SLOTS_PER_RUN: usize = 2;
 
 impl Default for Buckets {
     fn default() -> Self {
-        Self {
-            slots: Vec::new(),
-            multiplier: DefaultHashBuilder::default().hash_one(0) | 1,
-            runs: 0,
-        }
+        Self { slots: Vec::new(), secret: DefaultHashBuilder::default().hash_one(0) | 1, runs: 0 }
     }
 }
 
@@ -77,117 +72,82 @@ impl Buckets {
         self.runs
     }
 
-    /// Adds to `found` the runs of a bucket whose rank is within `reach`, or at least `most` of them.
+    /// Adds to `found` the runs of a bucket that have some ranks, until it has `most`.
     #[inline]
     pub fn find(
         &self,
         runs: &Runs,
         bucket: Bucket,
-        reach: f64,
+        ranks: &RangeInclusive<Rank>,
         most: usize,
         found: &mut Vec<RunId>,
     ) {
-        if let Some(root) = self.root(runs, bucket) {
-            heap::gather(runs, root, reach, most, found);
+        if let Some(&tree) = self.slots.get(self.slot(bucket)).filter(|&&tree| tree != Id::NONE) {
+            let keys = Key::new(bucket, *ranks.start())..=Key::new(bucket, *ranks.end());
+            tree::gather(runs, tree, &keys, most, found);
         }
     }
 
     /// Every run that is filed here, in the order of their places.
     pub fn all(&self, runs: &Runs) -> Vec<RunId> {
-        let mut found = Vec::new();
-        self.roots(runs)
-            .for_each(|root| heap::gather(runs, root, f64::INFINITY, usize::MAX, &mut found));
+        let mut found = Vec::with_capacity(self.runs);
+        for &tree in &self.slots {
+            tree::gather(runs, tree, &Key::ALL, usize::MAX, &mut found);
+        }
         found.sort_unstable();
         found
     }
 
     /// Opens a run, or moves an open one.
     #[inline]
-    pub fn file(&mut self, runs: &mut Runs, id: RunId, bucket: Bucket, rank: f64) {
-        let run = &runs[id];
-        if run.is_open && (run.filing.bucket, run.filing.rank) == (bucket, rank) {
+    pub fn file(&mut self, runs: &mut Runs, id: RunId, bucket: Bucket, rank: Rank) {
+        if runs[id].is_open && runs[id].filing.key() == Key::new(bucket, rank) {
             return;
         }
         self.close(runs, id);
-        let run = &mut runs[id];
-        (run.is_open, run.filing) = (true, Filing { bucket, rank, ..Filing::NOWHERE });
-        self.count(runs, 1);
-        self.add(runs, id);
+        if self.slots.len() <= self.runs * SLOTS_PER_RUN {
+            self.grow(runs);
+        }
+        self.add(runs, id, Filing::new(bucket, rank));
     }
 
     /// Takes a run out of its bucket, if it is open.
     #[inline]
     pub fn close(&mut self, runs: &mut Runs, id: RunId) {
         if std::mem::take(&mut runs[id].is_open) {
+            let slot = self.slot(runs[id].filing.bucket);
+            self.slots[slot] = tree::remove(runs, self.slots[slot], id, self.secret);
             self.runs -= 1;
-            // Its children rank no lower than it does, so as one heap they can take its place.
-            let place = runs[id].filing;
-            let heir = heap::meld_siblings(runs, place.child);
-            self.replace(runs, (id, place), heir);
         }
     }
 
     /// Moves here the runs that are filed elsewhere.
     pub fn absorb(&mut self, runs: &mut Runs, other: Self) {
-        self.count(runs, other.runs);
-        Vec::from_iter(other.roots(runs)).into_iter().for_each(|root| self.add(runs, root));
+        for id in other.all(runs) {
+            let Filing { bucket, rank, .. } = runs[id].filing;
+            runs[id].is_open = false;
+            self.file(runs, id, bucket, rank);
+        }
     }
 
     #[inline(always)]
     fn slot(&self, bucket: Bucket) -> usize {
-        let spread = bucket.wrapping_mul(self.multiplier);
+        let spread = bucket.wrapping_mul(self.secret);
         spread.unbounded_shr(u64::BITS - self.slots.len().trailing_zeros()) as usize
     }
 
-    #[inline(always)]
-    fn root(&self, runs: &Runs, bucket: Bucket) -> Option<RunId> {
-        let first = *self.slots.get(self.slot(bucket))?;
-        heap::siblings(runs, first).find(|&root| { runs[root].filing.bucket } == bucket)
-    }
-
-    fn roots(&self, runs: &Runs) -> impl Iterator<Item = RunId> {
-        self.slots.iter().flat_map(|&first| heap::siblings(runs, first))
-    }
-
-    /// Makes room for so many more runs.
     #[inline]
-    fn count(&mut self, runs: &mut Runs, more: usize) {
-        self.runs += more;
-        if self.slots.len() < self.runs * SLOTS_PER_RUN {
-            let roots = Vec::from_iter(self.roots(runs));
-            self.slots = vec![Id::NONE; (self.runs * SLOTS_PER_RUN).next_power_of_two()];
-            roots.into_iter().for_each(|root| self.add(runs, root));
-        }
+    fn add(&mut self, runs: &mut Runs, id: RunId, filing: Filing) {
+        let (slot, run) = (self.slot(filing.bucket), &mut runs[id]);
+        (run.is_open, run.filing) = (true, filing);
+        self.slots[slot] = tree::insert(runs, self.slots[slot], id, self.secret);
+        self.runs += 1;
     }
 
-    /// Adds a heap to its bucket.
-    #[inline]
-    fn add(&mut self, runs: &mut Runs, new: RunId) {
-        let bucket = runs[new].filing.bucket;
-        let Some(root) = self.root(runs, bucket) else {
-            let slot = self.slot(bucket);
-            runs[new].filing.previous = Id::NONE;
-            self.slots[slot] = heap::link(runs, Id::new(new), self.slots[slot]);
-            return;
-        };
-        let place = runs[root].filing;
-        if heap::meld(runs, Id::new(new), Id::new(root)) == Id::new(new) {
-            self.replace(runs, (root, place), Id::new(new));
-        }
-    }
-
-    /// Puts a heap, or nothing, in the place that a run had among its siblings.
-    #[inline]
-    fn replace(&mut self, runs: &mut Runs, (old, place): (RunId, Filing), heir: Id) {
-        let first = if heir == Id::NONE { place.next } else { heap::link(runs, heir, place.next) };
-        if let Some(first) = first.get() {
-            runs[first].filing.previous = place.previous;
-        }
-        let slot = self.slot(place.bucket);
-        match place.previous.get().map(|previous| &mut runs[previous].filing) {
-            Some(parent) if parent.child == Id::new(old) => parent.child = first,
-            Some(sibling) => sibling.next = first,
-            None => self.slots[slot] = first,
-        }
+    #[cold]
+    fn grow(&mut self, runs: &mut Runs) {
+        let slots = vec![Id::NONE; (2 * self.slots.len()).max(SLOTS_PER_RUN)];
+        let smaller = std::mem::replace(self, Self { slots, runs: 0, ..*self });
+        self.absorb(runs, smaller);
     }
 }

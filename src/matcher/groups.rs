@@ -2,6 +2,7 @@
 
 use super::{Matcher, SHARDS};
 use crate::model::binary;
+use crate::rewrite::Program;
 use crate::steps::Arrival;
 
 /// With at least so many groups for each process, none has more than an eighth over its share.
@@ -33,8 +34,8 @@ impl Matcher {
     }
 
     /// Puts a saved group in place of the one that is there. `None` if it is damaged.
-    pub fn load_group(&mut self, group: usize, bytes: &[u8]) -> Option<()> {
-        *self.shards.get_mut(group)? = Some(postcard::from_bytes(bytes).ok()?);
+    pub fn load_group(&mut self, program: &Program, group: usize, bytes: &[u8]) -> Option<()> {
+        self.shards.get_mut(group)?.insert(postcard::from_bytes(bytes).ok()?).file_all(program);
         self.recount();
         Some(())
     }

@@ -3,10 +3,10 @@
 //! Keys are spread over a fixed number of [`Shard`]s that share nothing, so a batch is matched in
 //! parallel, and the state does not depend on the number of threads. Within a shard:
 //!
-//! - [`runs`] holds the runs, and [`buckets`] files the open ones so that an event finds those it can change;
+//! - [`runs`] holds the runs, [`buckets`] files the open ones, and [`lookup`] finds those that an event can change;
 //! - [`ways`] finds how a run can take an event, and [`advance`] applies the strategy;
 //! - [`start`] opens new runs, and [`twins`] keeps one of those that have become equal;
-//! - [`negation`] remembers the events that may reject a match;
+//! - [`sightings`] remembers the events that may reject a match, and [`negation`] asks whether one does;
 //! - [`candidates`] holds the matches that may still grow or be rejected;
 //! - [`postponed`] puts off the runs of a crowded key, which may never be needed;
 //! - [`report`] orders the matches that fall due, and applies `SKIP` and the Tail.
@@ -17,16 +17,18 @@ mod buckets;
 mod candidates;
 #[cfg(feature = "cluster")]
 mod groups;
-mod heap;
+mod lookup;
 mod negation;
 mod postponed;
 mod report;
 mod run;
 mod runs;
 mod shard;
+mod sightings;
 mod start;
 mod tally;
 mod trail;
+mod tree;
 mod twins;
 mod ways;
 
@@ -38,7 +40,7 @@ use self::shard::Shard;
 pub use self::shard::{Context, History};
 pub use self::tally::{StepTally, Tally};
 use crate::limits::{Limits, Stop, Usage};
-use crate::model::Time;
+use crate::model::{Time, binary};
 use crate::plan::Row;
 use crate::results::{Due, Match, Moment, Phase, Stretch};
 use crate::rewrite::Program;
@@ -80,6 +82,13 @@ impl Matcher {
             usage: Usage::default(),
             is_light: false,
         }
+    }
+
+    /// Reads what was saved. Only the runs were, and not their index.
+    pub fn load(program: &Program, bytes: &[u8]) -> Result<Self, binary::DecodeError> {
+        let mut matcher: Self = postcard::from_bytes(bytes)?;
+        matcher.shards.iter_mut().flatten().for_each(|shard| shard.file_all(program));
+        Ok(matcher)
     }
 
     /// Matches a batch whose first event has the position `base`, and rings the alarms up to `clock`.

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::advance::Current;
-use super::buckets;
 use super::runs::RunId;
 use super::shard::Shard;
 use super::trail::Id;
@@ -164,22 +163,6 @@ impl Postponed {
 }
 
 impl Shard {
-    /// The open runs of a key that are not filed under other values, or at least `most` of them.
-    pub(super) fn open_of(&mut self, program: &Program, route: u64, most: usize) -> usize {
-        let found = &mut self.scratch.found;
-        found.clear();
-        for class in 0..program.classes.len() {
-            self.buckets.find(
-                &self.runs,
-                buckets::general(class, route),
-                f64::INFINITY,
-                most,
-                found,
-            );
-        }
-        found.len()
-    }
-
     /// What [`Self::postpones`] must know of the time before the event.
     pub(super) fn count_in_step(&mut self, &Current { context, route, .. }: &Current<'_>) -> usize {
         match context.program.postponing {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::heap::Filing;
 use super::trail::Id;
+use super::tree::Filing;
 use crate::model::{Term, Time};
 use crate::plan::{Accumulator, Row};
 use crate::rewrite::automaton::START;
@@ -30,6 +30,7 @@ pub(super) struct Head {
     /// The earliest that its next event may start.
     pub floor: Time,
     pub deadline: Time,
+    #[serde(skip)]
     pub filing: Filing,
 }
 
@@ -68,7 +69,7 @@ impl Head {
             first,
             floor: Time::MIN,
             deadline: Time::MAX,
-            filing: Filing::NOWHERE,
+            filing: Filing::default(),
         }
     }
 }

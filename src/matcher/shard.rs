@@ -11,11 +11,11 @@ use super::advance::{Current, Scratch};
 use super::batch::Visit;
 use super::buckets::Buckets;
 use super::candidates::Candidate;
-use super::negation::Sightings;
 use super::postponed::Postponed;
 use super::report::{Finished, Reported};
 use super::run::{Head, Run};
 use super::runs::Runs;
+use super::sightings::Sightings;
 use super::tally::StepTally;
 use super::trail::{Link, Trails};
 use super::{Limits, Stop, Tally};
@@ -62,6 +62,7 @@ const SWEEP_SLACK: usize = 256;
 pub(super) struct Shard {
     /// The open runs, and those of candidates and of due matches.
     pub runs: Runs,
+    #[serde(skip)]
     pub buckets: Buckets,
     pub trails: Trails,
     pub candidates: Slab<Candidate>,

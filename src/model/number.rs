@@ -52,6 +52,20 @@ impl Number {
         }
     }
 
+    /// A hash that is the same for numbers that compare as equal. A float equals whatever rounds to
+    /// it, so all are rounded, as far as floats tell integers apart. Larger floats have no hash.
+    #[inline]
+    pub(crate) fn digest(self) -> Option<u64> {
+        const EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+        let value = self.to_f64();
+        match self {
+            // Adding zero turns -0 into 0, which it equals.
+            _ if (value as f32).abs() < EXACT => Some((value as f32 + 0.).to_bits().into()),
+            Self::Float(_) => None,
+            _ => Some(value.to_bits()),
+        }
+    }
+
     fn to_f32(self) -> f32 {
         match self {
             Self::Integer(value) => value as f32,

@@ -8,7 +8,8 @@ use super::automaton::{Automaton, START, Steps};
 use super::layout::Layout;
 use super::roles::subject;
 use super::step::StepCompiler;
-use super::{Class, Equality, Guard, Lookup, Negated, Rank, Reach, Side, Step, threshold};
+use super::threshold::{Sides, Threshold};
+use super::{Class, Equality, Guard, Lookup, Negated, Reach, Side, Step};
 use crate::language::Reference;
 
 /// The classes, and the class of each state. Also tells each step where to look.
@@ -23,7 +24,7 @@ pub(super) fn classes(
     single: bool,
 ) -> (Vec<Class>, Vec<usize>) {
     let taken = automaton.must_have_taken();
-    let mut classes = vec![Class { equalities: Vec::new(), rank: None }];
+    let mut classes = vec![Class { equalities: Vec::new(), ranked_by: None }];
     let mut class_of = vec![0; automaton.states.len()];
     let mut known = HashMap::new();
 
@@ -46,17 +47,15 @@ pub(super) fn classes(
                 .filter(offered_by_all)
                 .collect();
             // In an AND, a condition may wait for a sibling.
-            let thresholds =
-                |step: usize| thresholds(&compilers[step], layout).filter(|_| pending.is_empty());
-            let rank = awaited.iter().flat_map(thresholds).map(|(rank, _)| rank).next();
+            let ranked_by = (awaited.iter().filter(|_| pending.is_empty()))
+                .find_map(|step| ranked_by(&compilers[step], layout));
             for (step, offer) in awaited.iter().zip(&offers) {
                 let sides =
                     common.iter().filter_map(|equality| other_side(offer, equality)).collect();
-                let reach = thresholds(step)
-                    .find_map(|(own, reach)| (Some(&own) == rank.as_ref()).then_some(reach));
+                let reach = reach(&compilers[step], ranked_by.as_ref(), layout);
                 steps[step].lookups.push(Lookup { class: classes.len(), sides, reach });
             }
-            classes.push(Class { equalities: common, rank });
+            classes.push(Class { equalities: common, ranked_by });
             classes.len() - 1
         });
     }
@@ -68,9 +67,11 @@ pub(super) fn classes(
     for (step, guard) in negated {
         let (equalities, sides) =
             equalities(&compilers[step], in_every_match, layout).into_iter().unzip();
+        let ranked_by = ranked_by(&compilers[step], layout);
+        let reach = reach(&compilers[step], ranked_by.as_ref(), layout);
         steps[step].negated =
-            Some(Negated { guard, lookup: Lookup { class: classes.len(), sides, reach: None } });
-        classes.push(Class { equalities, rank: None });
+            Some(Negated { guard, lookup: Lookup { class: classes.len(), sides, reach } });
+        classes.push(Class { equalities, ranked_by });
     }
     (classes, class_of)
 }
@@ -105,11 +106,22 @@ fn equalities(step: &StepCompiler<'_>, taken: Steps, layout: &Layout) -> Vec<(Eq
     joins.chain(compared).collect()
 }
 
-/// The step's conditions that compare a value of the event with one of the run.
-fn thresholds(step: &StepCompiler<'_>, layout: &Layout) -> impl Iterator<Item = (Rank, Reach)> {
+/// The first side of the run that a step's conditions set bounds to.
+fn ranked_by(step: &StepCompiler<'_>, layout: &Layout) -> Option<Side> {
+    thresholds(step, layout).next().map(|threshold| threshold.side)
+}
+
+/// All that a step's conditions say of a side of the run.
+fn reach(step: &StepCompiler<'_>, side: Option<&Side>, layout: &Layout) -> Option<Reach> {
+    let relevant = thresholds(step, layout).filter(|threshold| Some(&threshold.side) == side);
+    relevant.reduce(Threshold::and).map(|threshold| threshold.reach)
+}
+
+fn thresholds(step: &StepCompiler<'_>, layout: &Layout) -> impl Iterator<Item = Threshold> {
     step.split.conditions.iter().filter_map(move |condition| {
-        let theirs = |expression: &_| step.side_of_run(expression, layout, |_| true);
-        threshold::of(condition, &|expression| step.side_of_event(expression), &theirs)
+        let event = &|expression: &_| step.side_of_event(expression);
+        let run = &|expression: &_| step.side_of_run(expression, layout, |_| true);
+        Threshold::of(condition, Sides { event, run })
     })
 }
 

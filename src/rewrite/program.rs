@@ -6,7 +6,7 @@ use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 
 use super::automaton::{Automaton, Steps};
-use super::{Postponing, Rank, Reach, Side};
+use super::{Postponing, Reach, Side};
 use crate::language::syntax::Strategy;
 use crate::model::{Duration, Term};
 use crate::plan::{Aggregate, Plan, Row, Slot};
@@ -172,8 +172,8 @@ pub enum Origin {
 #[derive(Debug)]
 pub struct Class {
     pub equalities: Vec<Equality>,
-    /// What orders the runs that are filed together.
-    pub rank: Option<Rank>,
+    /// The side that gives the runs their [`Rank`](super::Rank).
+    pub ranked_by: Option<Side>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -189,7 +189,7 @@ pub struct Equality {
 pub struct Lookup {
     pub class: usize,
     pub sides: Vec<Side>,
-    /// The other side of the class's rank, if this step has it.
+    /// Which ranks this step's conditions leave, if they say.
     pub reach: Option<Reach>,
 }
 

@@ -1,94 +1,91 @@
-//! Inequalities between a run and an event, such as `?y > ?x + 5`, as an order on the waiting runs.
-//!
-//! A run gets a rank and an event a reach, so that the condition can hold only if the rank is at
-//! most the reach. Both are doubles, widened past any rounding: the guard still decides.
+//! Reads inequalities between a run and an event, such as `?y > ?x + 5` or `ABS(?y - ?x) < 2`, as
+//! the event's [`Reach`] among the runs.
 
-use spargebra::algebra::Expression;
+use spargebra::algebra::{Expression, Function};
 
-use super::Side;
-use crate::model::{Number, Term};
-use crate::plan::Row;
+use super::rank::{Bound, LARGEST, SLACK, Summand, number};
+use super::{Reach, Side};
 
-/// More than `xsd:float`s can be out by at that depth of operations, for each unit of an operand.
-const SLACK: f64 = 1e-6;
 const DEEPEST: usize = 4;
-/// Within these bounds, not even a float overflows.
 const FACTORS: std::ops::Range<f64> = 1e-9..1e9;
-const LARGEST: f64 = 1e24;
-
-/// The run's side of a condition.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rank {
-    side: Side,
-    is_reversed: bool,
-}
-
-/// The event's side.
-#[derive(Debug)]
-pub struct Reach {
-    side: Side,
-    factor: f64,
-    offset: f64,
-}
-
-impl Rank {
-    #[inline]
-    pub fn of(&self, values: &Row) -> f64 {
-        self.side.of(values).and_then(|term| number(&term)).map_or(f64::NEG_INFINITY, |value| {
-            (if self.is_reversed { -value } else { value }) - SLACK * value.abs()
-        })
-    }
-}
-
-impl Reach {
-    #[inline]
-    pub fn of(&self, solution: &Row) -> f64 {
-        self.side.of(solution).and_then(|term| number(&term)).map_or(f64::INFINITY, |value| {
-            self.factor * value + self.offset + SLACK * (self.factor * value).abs()
-        })
-    }
-}
-
-#[inline]
-fn number(term: &Term) -> Option<f64> {
-    match term.as_number()? {
-        Number::Integer(value) => Some(value as f64),
-        number => Some(number.to_f64()).filter(|value| value.abs() < LARGEST),
-    }
-}
+/// Where the run's number cancels out further than this, rounding decides.
+const MOST_CANCELLED: f64 = 1e3;
+const MOST_ALTERNATIVES: usize = 8;
+/// A product or a quotient of decimals is cut off after 18 places.
+const CUT_OFF: f64 = 1e-9;
 
 /// Makes a side of an expression, if it can.
 pub(super) type Sider<'a> = &'a dyn Fn(&Expression) -> Option<Side>;
 
-/// The two sides of a condition that is linear in one value of the event and one of the run.
-pub(super) fn of(
-    condition: &Expression,
-    own: Sider<'_>,
-    theirs: Sider<'_>,
-) -> Option<(Rank, Reach)> {
-    use Expression::{Greater, GreaterOrEqual, Less, LessOrEqual};
-    let (Greater(more, less)
-    | GreaterOrEqual(more, less)
-    | Less(less, more)
-    | LessOrEqual(less, more)) = condition
-    else {
-        return None;
-    };
-    let linear = |expression| Linear::of(expression, [own, theirs], DEEPEST);
-    let excess = linear(more)?.plus(linear(less)?.times(-1.)?)?;
-    let [Some((own, own_factor)), Some((theirs, their_factor))] = excess.sides else { return None };
-    let unit = their_factor.abs();
-    let (factor, offset) = (own_factor / unit, (excess.constant + SLACK * excess.size) / unit);
-    Some((
-        Rank { side: theirs, is_reversed: their_factor > 0. },
-        Reach { side: own, factor, offset },
-    ))
+/// Tells what an event has from what a run has.
+#[derive(Clone, Copy)]
+pub(super) struct Sides<'a> {
+    pub event: Sider<'a>,
+    pub run: Sider<'a>,
 }
 
-/// A sum of the event's side and the run's, each with a factor, and a constant.
+/// What a condition says of one side of the run.
+pub(super) struct Threshold {
+    pub side: Side,
+    pub reach: Reach,
+}
+
+impl Threshold {
+    pub fn of(condition: &Expression, sides: Sides<'_>) -> Option<Self> {
+        use Expression::{Greater, GreaterOrEqual, Less, LessOrEqual, Or};
+        match condition {
+            Greater(more, less)
+            | GreaterOrEqual(more, less)
+            | Less(less, more)
+            | LessOrEqual(less, more) => Self::of_inequality(more, less, sides),
+            Or(a, b) => Self::of(a, sides)?.or(Self::of(b, sides)?),
+            _ => None,
+        }
+    }
+
+    fn of_inequality(more: &Expression, less: &Expression, sides: Sides<'_>) -> Option<Self> {
+        let linear = |expression| Linear::of(expression, sides, DEEPEST);
+        let excess = |more: Option<Linear>, less: Option<Linear>| {
+            more?.plus(less?.times(-1.)?)?.at_least_zero()
+        };
+        let signed = |operand| [1., -1.].map(|sign| linear(operand)?.times(sign));
+        excess(linear(more), linear(less)).or_else(|| match (more, less) {
+            (Expression::FunctionCall(Function::Abs, operands), _) => {
+                let [above, below] = signed(operands.first()?).map(|it| excess(it, linear(less)));
+                above?.or(below?)
+            }
+            (_, Expression::FunctionCall(Function::Abs, operands)) => {
+                let [below, above] = signed(operands.first()?).map(|it| excess(linear(more), it));
+                Some(below?.and(above?))
+            }
+            _ => None,
+        })
+    }
+
+    /// Both must hold, so the other may be left out.
+    pub fn and(mut self, other: Self) -> Self {
+        let (own, others) = (&mut self.reach.alternatives, other.reach.alternatives);
+        if self.side == other.side && own.len() * others.len() <= MOST_ALTERNATIVES {
+            let with_each = |own: &Vec<Bound>| {
+                Vec::from_iter(others.iter().map(|other| [&own[..], other].concat()))
+            };
+            *own = own.iter().flat_map(with_each).collect();
+        }
+        self
+    }
+
+    fn or(mut self, other: Self) -> Option<Self> {
+        self.reach.alternatives.extend(other.reach.alternatives);
+        (self.side == other.side && self.reach.alternatives.len() <= MOST_ALTERNATIVES)
+            .then_some(self)
+    }
+}
+
+/// A sum of the event's sides, one side of the run, and a constant.
 #[derive(Default)]
 struct Linear {
-    sides: [Option<(Side, f64)>; 2],
+    event: Vec<Summand>,
+    run: Option<Summand>,
     constant: f64,
     /// What the constant would be if nothing in it had cancelled, which bounds its rounding.
     size: f64,
@@ -96,54 +93,67 @@ struct Linear {
 
 impl Linear {
     /// Sums and multiples are taken apart where they can be, which spares evaluating them.
-    fn of(expression: &Expression, siders: [Sider<'_>; 2], depth: usize) -> Option<Self> {
-        Self::of_parts(expression, siders, depth).or_else(|| {
-            let sides = siders.map(|sider| Some((sider(expression)?, 1.)));
-            sides.iter().any(Option::is_some).then(|| Self { sides, ..Self::default() })
+    fn of(expression: &Expression, sides: Sides<'_>, depth: usize) -> Option<Self> {
+        Self::of_parts(expression, sides, depth).or_else(|| {
+            let whole = |side| Summand { side, factor: 1., size: 1. };
+            let of_event = |side| Self { event: vec![whole(side)], ..Self::default() };
+            let of_run = |side| Self { run: Some(whole(side)), ..Self::default() };
+            (sides.event)(expression).map(of_event).or_else(|| (sides.run)(expression).map(of_run))
         })
     }
 
-    fn of_parts(expression: &Expression, siders: [Sider<'_>; 2], depth: usize) -> Option<Self> {
-        let part = |part| Self::of(part, siders, depth.checked_sub(1)?);
+    fn of_parts(expression: &Expression, sides: Sides<'_>, depth: usize) -> Option<Self> {
+        use Expression::{Add, Divide, Literal, Multiply, Subtract, UnaryMinus};
+        let part = |part| Self::of(part, sides, depth.checked_sub(1)?);
+        let scaled = |other, factor| {
+            let product = part(other)?.times(factor)?;
+            Some(Self { size: product.size + CUT_OFF, ..product })
+        };
         match expression {
-            Expression::Literal(literal) => {
+            Literal(literal) => {
                 let constant = number(&literal.into())?;
                 Some(Self { constant, size: constant.abs(), ..Self::default() })
             }
-            Expression::UnaryMinus(a) => part(a)?.times(-1.),
-            Expression::Add(a, b) => part(a)?.plus(part(b)?),
-            Expression::Subtract(a, b) => part(a)?.plus(part(b)?.times(-1.)?),
-            Expression::Multiply(a, b) => match (&**a, &**b) {
-                (Expression::Literal(factor), other) | (other, Expression::Literal(factor)) => {
-                    let product = part(other)?.times(number(&factor.into())?)?;
-                    // A product of decimals is cut off after 18 places.
-                    Some(Self { size: product.size + 1e-9, ..product })
-                }
-                _ => None,
-            },
+            UnaryMinus(a) => part(a)?.times(-1.),
+            Add(a, b) => part(a)?.plus(part(b)?),
+            Subtract(a, b) => part(a)?.plus(part(b)?.times(-1.)?),
+            Multiply(a, b) if let (Literal(by), other) | (other, Literal(by)) = (&**a, &**b) => {
+                scaled(other, number(&by.into())?)
+            }
+            Divide(a, b) if let Literal(by) = &**b => scaled(a, number(&by.into())?.recip()),
             _ => None,
         }
     }
 
     fn plus(mut self, other: Self) -> Option<Self> {
-        for (side, more) in self.sides.iter_mut().zip(other.sides) {
-            if more.is_some() && std::mem::replace(side, more).is_some() {
-                return None;
+        self.event.extend(other.event);
+        let run = match (self.run, other.run) {
+            (Some(a), Some(b)) if a.side != b.side => return None,
+            (Some(a), Some(b)) => {
+                Some(Summand { factor: a.factor + b.factor, size: a.size + b.size, ..a })
             }
-        }
-        Some(Self {
-            constant: self.constant + other.constant,
-            size: self.size + other.size,
-            ..self
-        })
+            (a, b) => a.or(b),
+        };
+        let (constant, size) = (self.constant + other.constant, self.size + other.size);
+        Some(Self { event: self.event, run, constant, size })
     }
 
     fn times(mut self, factor: f64) -> Option<Self> {
-        self.sides.iter_mut().flatten().for_each(|(_, own)| *own *= factor);
-        let product =
-            Self { constant: self.constant * factor, size: self.size * factor.abs(), ..self };
-        let is_moderate = |(_, factor): &(_, f64)| FACTORS.contains(&factor.abs());
-        (product.size < LARGEST && product.sides.iter().flatten().all(is_moderate))
-            .then_some(product)
+        for term in self.event.iter_mut().chain(&mut self.run) {
+            (term.factor, term.size) = (term.factor * factor, term.size * factor.abs());
+        }
+        (self.constant, self.size) = (self.constant * factor, self.size * factor.abs());
+        let are_moderate = self.event.iter().chain(&self.run).all(|it| FACTORS.contains(&it.size));
+        (are_moderate && self.size < LARGEST).then_some(self)
+    }
+
+    /// The bound that the run's side must be within for this not to be negative.
+    fn at_least_zero(mut self) -> Option<Threshold> {
+        let Summand { side, factor, size } = self.run.take().filter(|_| !self.event.is_empty())?;
+        let cancelled = Some(size / factor.abs()).filter(|&it| it < MOST_CANCELLED)?;
+        let Self { event: terms, constant, size, .. } = self.times(factor.abs().recip())?;
+        let (offset, slack) = (constant + SLACK * size, 2. * SLACK * cancelled);
+        let bound = Bound { is_upper: factor < 0., terms, offset, slack };
+        Some(Threshold { side, reach: Reach { alternatives: vec![vec![bound]] } })
     }
 }

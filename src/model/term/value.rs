@@ -61,16 +61,14 @@ impl Term {
     }
 
     /// A hash that is the same for terms that are `=`. `None` for the few that have no such hash,
-    /// such as an `xsd:float`, which equals whatever rounds to it.
+    /// such as a large `xsd:float`, which equals whatever rounds to it.
     #[inline]
     pub(crate) fn digest_of_value(&self) -> Option<u64> {
         if self.is_resource() || self.0.is(Kind::String) || self.0.is(Kind::Tagged) {
             return Some(self.digest());
         }
         match self.as_number() {
-            Some(Number::Float(_)) => None,
-            // Adding zero turns -0 into 0, which it equals.
-            Some(number) => Some((number.to_f64() + 0.).to_bits()),
+            Some(number) => number.digest(),
             None => (self.as_timestamp().or_else(|| self.as_start_of_day()).map(|at| at.time().0))
                 .or_else(|| Some(self.as_duration()?.0))
                 .or_else(|| self.as_boolean().map(i64::from))

@@ -89,25 +89,33 @@ fn value() -> impl Strategy<Value = Term> {
     select(Vec::from_iter(terms))
 }
 
+/// A condition between `?x` and `?y`, of the kinds that an index can serve.
+fn condition() -> impl Strategy<Value = String> {
+    const LEFT: &str = "?y; ?y; ?y - 0.1; -?y; 3 * ?y; ?y / 3; ?y + 1e16 - 1e16; STR(?y); \
+        ABS(?y - ?x); ABS(?x - 2 * ?y); (?y - ?x) / 2; ?y + ?y - ?x";
+    const RIGHT: &str = "?x; ?x; ?x + 0.2; ?x * 0.1; 1 - ?x; ABS(?x) + ?x; STR(?x); 1; 0.1; ?y / 2";
+    let one_of = |choices: &'static str| select(Vec::from_iter(choices.split("; ")));
+    let comparison = (one_of(LEFT), one_of("=; =; >; >=; <; <="), one_of(RIGHT))
+        .prop_map(|(left, operator, right)| format!("{left} {operator} {right}"));
+    (vec(comparison, 1..=2), one_of("&&; ||")).prop_map(|(parts, joint)| parts.join(joint))
+}
+
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(400))]
 
     /// `IF` hides a condition from the index.
     #[test]
     fn indexing_runs_loses_no_match(
-        left in select(&["?y", "?y", "?y - 0.1", "-?y", "3 * ?y", "?y / 3", "?y + 1e16 - 1e16", "STR(?y)"][..]),
-        operator in select(&["=", "=", ">", ">=", "<", "<="][..]),
-        right in select(&["?x", "?x", "?x + 0.2", "?x * 0.1", "1 - ?x", "ABS(?x) + ?x", "STR(?x)"][..]),
-        sequence in select(&["A, B", "A, B", "A, !B, C"][..]),
-        events in vec((select(&['a', 'a', 'b', 'b', 'c'][..]), value()), 100),
+        condition in condition(),
+        sequence in select(&["A, B", "A, B", "A, !B, C", "!B, A", "A, !B"][..]),
+        events in vec((select(&['a', 'a', 'a', 'b', 'b', 'b', 'c'][..]), value()), 100),
     ) {
         let taken = |condition: String| {
-            let query = format!("SELECT ?x WITHIN 1 HOUR WHERE {{ SEQ({sequence})
+            let query = format!("SELECT ?x WITHIN 0.03 SECONDS WHERE {{ SEQ({sequence})
                 DEFINE A {{ [] :a ?x }} DEFINE B {{ [] :b ?y FILTER({condition}) }} DEFINE C {{ [] :c [] }} }}");
             let positions = |found: &Match| Vec::from_iter(found.taken().iter().map(|it| it.position));
             Vec::from_iter(run(&[&query], usize::MAX, events.clone()).iter().map(positions))
         };
-        let condition = format!("{left} {operator} {right}");
         prop_assert_eq!(taken(format!("IF({condition}, true, false)")), taken(condition));
     }
 }
