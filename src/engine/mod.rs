@@ -246,10 +246,10 @@ impl Engine {
             return;
         }
         let network = self.network();
-        let prepare = |event| network.preparer.prepare(event);
+        let preparer = &network.preparer;
         let batch = match self.pending.len() <= BATCH_ALONE || rayon::current_num_threads() == 1 {
-            true => self.pending.drain(..).map(prepare).collect(),
-            false => self.pending.par_drain(..).map(prepare).collect(),
+            true => preparer.prepare_all(self.pending.drain(..)),
+            false => self.pending.par_drain(..).map(|event| preparer.prepare(event)).collect(),
         };
         self.process(batch, false);
     }

@@ -1,6 +1,6 @@
 //! The stateless half of the engine: enrichment and sub-queries.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::Keep;
@@ -8,14 +8,10 @@ use super::query::Query;
 use super::respell::Mentions;
 use crate::enrich::{self, Enricher, Knowledge, Problem};
 use crate::model::{Event, Term, Time};
-use crate::steps::{self, Arrivals, Sieve};
+use crate::steps::{self, Arrival, Arrivals, Sieve};
 
 /// The most notices that wait to be taken.
 const MOST_NOTICES: usize = 1000;
-
-thread_local! {
-    static SCRATCH: RefCell<(enrich::Scratch, steps::Scratch)> = RefCell::default();
-}
 
 /// Does for an event all that needs no state. Clone it to any number of threads.
 #[derive(Clone)]
@@ -74,9 +70,31 @@ impl Preparer {
         prepared.generation = self.generation;
         prepared
     }
+
+    /// The same for many events. Each result is made in its place, since moving it costs as much.
+    pub(super) fn prepare_all(
+        &self,
+        events: impl ExactSizeIterator<Item = Event>,
+    ) -> Vec<Prepared> {
+        let (stage, knowledge) = (&*self.stage, &*self.knowledge);
+        let turn = Turn { stage, knowledge, is_input: true, is_wanted: self.defers };
+        let mut batch = Vec::with_capacity(events.len());
+        with_scratch(|scratch| {
+            for event in events {
+                let prepared = Prepared::nothing(event.interval.end, self.generation);
+                turn.fill(batch.push_mut(prepared), event, scratch);
+            }
+        });
+        batch
+    }
 }
 
 impl Prepared {
+    #[inline]
+    pub(super) fn nothing(end: Time, generation: u32) -> Self {
+        Self { end, generation, arrivals: Arrivals::new(), event: None, notices: None }
+    }
+
     /// When the event ends.
     #[inline]
     pub fn end(&self) -> Time {
@@ -128,51 +146,93 @@ impl Stage {
         }
     }
 
-    #[inline(always)]
+    /// Prepares an event. It is kept whole if it `is_wanted`, or if a query or the archive needs it.
+    #[inline]
     pub fn run(
         &self,
-        mut event: Event,
+        event: Event,
         is_input: bool,
         is_wanted: bool,
         knowledge: &Knowledge,
     ) -> Prepared {
-        let (end, mut arrivals, mut notices) = (event.interval.end, Arrivals::new(), None);
-        let mut work = |(for_rules, for_steps): &mut (enrich::Scratch, steps::Scratch)| {
-            let problems = self.enricher.enrich(knowledge, &mut event, for_rules);
-            if !problems.is_empty() {
-                let notice = |problem| Notice {
-                    event: event.name.clone(),
-                    time: event.interval.end,
-                    problem,
-                };
-                notices = Some(problems.into_iter().map(notice).collect());
-            }
-            let mut sift = |event: &Event, arrivals: &mut Arrivals| {
-                self.sieve.sift(event, is_input, knowledge.graph(), for_steps, arrivals);
-            };
-            sift(&event, &mut arrivals);
-            if let Some(aliases) = for_rules.take_aliases() {
-                self.mentions.respell(&event, &aliases, &self.needs_graph, &mut arrivals, sift);
-            }
-            if let Some(completer) = self.completer.as_ref().filter(|_| !arrivals.is_empty()) {
-                completer.enrich(knowledge, &mut event, for_rules);
-            }
-        };
-        // A user's function may wait on rayon, which may meanwhile prepare another event on this thread.
-        SCRATCH.with(|scratch| match scratch.try_borrow_mut() {
-            Ok(mut scratch) => work(&mut scratch),
-            Err(_) => work(&mut Default::default()),
-        });
+        let mut prepared = Prepared::nothing(event.interval.end, 0);
+        let turn = Turn { stage: self, knowledge, is_input, is_wanted };
+        with_scratch(|scratch| turn.fill(&mut prepared, event, scratch));
+        prepared
+    }
 
-        let needs_graph = |query: u32| self.needs_graph[query as usize];
-        let is_kept =
-            is_wanted || self.keeps_all || arrivals.iter().any(|it| needs_graph(it.query));
-        let event = is_kept.then(|| Arc::new(event));
-        if let Some(event) = &event {
-            for arrival in arrivals.iter_mut().filter(|arrival| needs_graph(arrival.query)) {
+    #[inline]
+    fn needs_graph(&self, arrival: &Arrival) -> bool {
+        self.needs_graph[arrival.query as usize]
+    }
+}
+
+/// A stage, and what [`Stage::run`] is told besides the event.
+struct Turn<'a> {
+    stage: &'a Stage,
+    knowledge: &'a Knowledge,
+    is_input: bool,
+    is_wanted: bool,
+}
+
+impl Turn<'_> {
+    #[inline(always)]
+    fn fill(&self, prepared: &mut Prepared, mut event: Event, scratch: &mut Scratch) {
+        let Self { stage, knowledge, .. } = *self;
+        if stage.enricher.is_idle_on(knowledge, &event) {
+            event.forget_inferences();
+            self.sift(&event, &mut scratch.steps, &mut prepared.arrivals);
+        } else {
+            self.enrich_and_sift(prepared, &mut event, scratch);
+        }
+        let arrivals = &mut prepared.arrivals;
+        if let Some(completer) = stage.completer.as_ref().filter(|_| !arrivals.is_empty()) {
+            completer.enrich(knowledge, &mut event, &mut scratch.rules);
+        }
+        if self.is_wanted || stage.keeps_all || arrivals.iter().any(|it| stage.needs_graph(it)) {
+            let event = prepared.event.insert(Arc::new(event));
+            for arrival in arrivals.iter_mut().filter(|it| stage.needs_graph(it)) {
                 arrival.event.get_or_insert_with(|| Arc::clone(event));
             }
         }
-        Prepared { end, generation: 0, arrivals, event, notices }
     }
+
+    fn enrich_and_sift(&self, prepared: &mut Prepared, event: &mut Event, scratch: &mut Scratch) {
+        let Stage { enricher, mentions, needs_graph, .. } = self.stage;
+        let problems = enricher.enrich(self.knowledge, event, &mut scratch.rules);
+        if !problems.is_empty() {
+            let notice =
+                |problem| Notice { event: event.name.clone(), time: event.interval.end, problem };
+            prepared.notices = Some(problems.into_iter().map(notice).collect());
+        }
+        let mut sift =
+            |event: &Event, arrivals: &mut Arrivals| self.sift(event, &mut scratch.steps, arrivals);
+        sift(event, &mut prepared.arrivals);
+        if let Some(aliases) = scratch.rules.take_aliases() {
+            mentions.respell(event, &aliases, needs_graph, &mut prepared.arrivals, sift);
+        }
+    }
+
+    #[inline(always)]
+    fn sift(&self, event: &Event, scratch: &mut steps::Scratch, arrivals: &mut Arrivals) {
+        self.stage.sieve.sift(event, self.is_input, self.knowledge.graph(), scratch, arrivals);
+    }
+}
+
+#[derive(Default)]
+struct Scratch {
+    rules: enrich::Scratch,
+    steps: steps::Scratch,
+}
+
+/// A user's function may wait on rayon, which may meanwhile prepare another event on this thread.
+/// That one finds no buffers here, and makes its own.
+#[inline(always)]
+fn with_scratch(work: impl FnOnce(&mut Scratch)) {
+    thread_local! {
+        static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    }
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    work(&mut scratch);
+    SCRATCH.set(Some(scratch));
 }

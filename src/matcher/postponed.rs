@@ -72,6 +72,11 @@ impl Postponed {
         self.logged
     }
 
+    #[inline]
+    pub fn is_unsettled(&self) -> bool {
+        !self.unsettled.is_empty()
+    }
+
     /// How many runs wait to be started.
     #[inline]
     pub fn starts(&self) -> usize {

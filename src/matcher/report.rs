@@ -58,8 +58,12 @@ impl Reported {
 
 impl Shard {
     /// Puts the due matches in order, the next one last, and says whether there are any.
-    #[inline]
+    #[inline(always)]
     pub(super) fn sort_due(&mut self, context: &Context<'_>) -> bool {
+        (!self.due.is_empty() || self.postponed.is_unsettled()) && self.sort_and_settle(context)
+    }
+
+    fn sort_and_settle(&mut self, context: &Context<'_>) -> bool {
         loop {
             if self.due.len() > self.scratch.sorted {
                 self.describe_due(context.program);

@@ -99,7 +99,7 @@ impl Shard {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(
         &mut self,
         context: &Context<'_>,
@@ -214,7 +214,7 @@ impl Shard {
         Usage { runs: self.runs.len() - self.due.len() + self.postponed.starts(), bytes }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(
         &mut self,
         context: &Context<'_>,
@@ -222,20 +222,36 @@ impl Shard {
         now: Time,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
-        if context.limits.check(elsewhere + self.usage(), String::new).is_err() {
-            self.sweep(context.program, position, now);
-            context.limits.check(elsewhere + self.usage(), || self.busiest_key(context.program))?;
+        if !context.limits.allow(elsewhere + self.usage()) {
+            self.make_room(context, position, now, elsewhere)?;
         }
         self.check_due(context)
     }
 
-    #[inline]
+    #[cold]
+    fn make_room(
+        &mut self,
+        context: &Context<'_>,
+        position: u64,
+        now: Time,
+        elsewhere: Usage,
+    ) -> Result<(), Stop> {
+        self.sweep(context.program, position, now);
+        context.limits.check(elsewhere + self.usage(), || self.busiest_key(context.program))
+    }
+
+    #[inline(always)]
     pub fn check_due(&self, context: &Context<'_>) -> Result<(), Stop> {
+        match self.postponed.stop.is_none() && self.due.len() <= context.limits.matches_per_event {
+            true => Ok(()),
+            false => self.check_due_by_key(context),
+        }
+    }
+
+    #[cold]
+    fn check_due_by_key(&self, context: &Context<'_>) -> Result<(), Stop> {
         self.postponed.stop.clone().map_or(Ok(()), Err)?;
         let limit = context.limits.matches_per_event;
-        if self.due.len() <= limit {
-            return Ok(());
-        }
         let (count, run) =
             busiest(self.due.iter().map(|finished| self.runs.get(finished.run))).unzip();
         match run {

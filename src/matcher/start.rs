@@ -11,14 +11,19 @@ use crate::plan::{Dataset, MORE, Source};
 use crate::rewrite::{Activation, Within};
 
 impl Shard {
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(&mut self, current: &Current<'_>) -> Result<(), Stop> {
         if !current.fits_a_first_step() {
             return Ok(());
         }
-        let program = current.context.program;
-        let Some(activation) = &program.activation else { return self.start_with(current, None) };
-        let seeds = activate(current, activation);
+        match &current.context.program.activation {
+            Some(activation) => self.start_each(current, activation),
+            None => self.start_with(current, None),
+        }
+    }
+
+    fn start_each(&mut self, current: &Current<'_>, activation: &Activation) -> Result<(), Stop> {
+        let (program, seeds) = (current.context.program, activate(current, activation));
         self.tally.inactive += u64::from(seeds.is_empty());
         let has_twins = seeds.len() > 1;
         seeds.into_iter().try_for_each(|seed| match program.within {

@@ -8,6 +8,7 @@ mod aggregate;
 mod compile;
 mod execute;
 mod expression;
+mod extraction;
 mod functions;
 mod inspect;
 mod needs;
@@ -30,6 +31,7 @@ use oxrdf::Variable;
 use spargebra::algebra::GraphPattern;
 
 pub use self::aggregate::{Accumulator, Aggregate};
+pub use self::extraction::Extraction;
 pub use self::functions::Functions;
 pub use self::inspect::Obstacle;
 pub use self::needs::{Bound, Range};

@@ -37,10 +37,16 @@ fn ours(query: &Query, event: &[Triple], knowledge: &[Triple]) -> Solutions {
     let knowledge = knowledge.iter().cloned().collect();
     let graphs = [Source::Slice(event), Source::Graph(&knowledge)];
     let (mut row, mut solutions) = (plan.row(), Solutions::new());
-    let _ = plan.run(&Dataset::new(&graphs, Time(0)), &mut row, |row| {
+    let dataset = Dataset::new(&graphs, Time(0));
+    let _ = plan.run(&dataset, &mut row, |row| {
         solutions.push(columns().iter().map(|column| row[plan.slot(column)?].clone()).collect());
         MORE
     });
+    for (index, column) in columns().iter().enumerate() {
+        let (Some(slot), mut cells) = (plan.slot(column), Vec::new()) else { continue };
+        Extraction::new(&plan, &[slot]).run(&plan, &dataset, &mut row, &mut cells, usize::MAX);
+        assert_eq!(cells, Vec::from_iter(solutions.iter().map(|it| it[index].clone())));
+    }
     assert_eq!(row, plan.row(), "a plan must leave its row as it was");
     solutions.sort();
     solutions

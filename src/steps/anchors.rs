@@ -107,7 +107,7 @@ impl Anchors {
     }
 
     /// Replaces `picked` with the sub-queries whose anchors are among the triples, in order.
-    #[inline]
+    #[inline(always)]
     pub fn pick(&self, triples: &[Triple], picked: &mut Vec<u32>) {
         picked.clear();
         let mut add = |ids: &[u32]| ids.iter().for_each(|&id| picked.push(id));

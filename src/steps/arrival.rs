@@ -73,12 +73,7 @@ impl Arrival {
 
     /// Adds a solution. A step's solutions must come together.
     #[inline(always)]
-    pub(super) fn add<'a>(
-        &mut self,
-        step: usize,
-        is_first: bool,
-        solution: impl ExactSizeIterator<Item = &'a Option<Term>>,
-    ) {
+    pub(super) fn add(&mut self, step: usize, is_first: bool, solution: &Row) {
         match self.fits.last_mut() {
             Some(fit) if usize::from(fit.step) == step => fit.count += 1,
             _ => self.fits.push(Fit {

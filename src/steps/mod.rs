@@ -4,6 +4,7 @@
 
 mod anchors;
 mod arrival;
+mod delivery;
 mod progress;
 mod ranges;
 mod sieve;

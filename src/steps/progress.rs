@@ -29,9 +29,13 @@ impl Progress {
 
     #[inline]
     pub(super) fn note(&self, fitted: bool, plan: &Plan, dataset: &Dataset<'_>, row: &mut Row) {
-        if self.has_fitted.load(Relaxed) {
-            return;
+        if !self.has_fitted.load(Relaxed) {
+            self.trace(fitted, plan, dataset, row);
         }
+    }
+
+    #[cold]
+    fn trace(&self, fitted: bool, plan: &Plan, dataset: &Dataset<'_>, row: &mut Row) {
         if fitted {
             return self.has_fitted.store(true, Relaxed);
         }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use indexmap::IndexMap;
 
 use super::anchors::Anchors;
+use super::delivery::{Delivery, Places, Recipient};
 use super::sorted::Sorted;
-use super::{Arrival, Arrivals, Progress, route};
+use super::{Arrivals, Progress};
 use crate::limits::MOST_SOLUTIONS;
-use crate::model::{Event, Graph, Term};
-use crate::plan::{Dataset, MORE, STOP, Source};
-use crate::rewrite::{Intake, SubQuery};
+use crate::model::{Event, Graph, Term, Triple};
+use crate::plan::{Dataset, Extraction, Plan, Source};
+use crate::rewrite::Intake;
 
 /// A query, as far as this stage knows it.
 #[derive(Debug)]
@@ -32,18 +33,18 @@ pub struct Sieve {
     widest: usize,
 }
 
-/// The steps, of any queries, that ask the same of an event.
-struct Shared(Vec<Consumer>);
-
-struct Consumer {
-    query: u32,
-    step: usize,
-    reader: Arc<Reader>,
+/// What some steps, of any queries, all ask of an event.
+struct Shared {
+    extraction: Extraction,
+    streams: Vec<Term>,
+    /// There is at least one.
+    recipients: Vec<Recipient>,
 }
 
-impl Consumer {
-    fn subquery(&self) -> &SubQuery {
-        &self.reader.intake.subqueries[self.step]
+impl Shared {
+    #[inline]
+    fn plan(&self) -> &Plan {
+        &self.recipients[0].subquery().plan
     }
 }
 
@@ -53,12 +54,8 @@ pub struct Scratch {
     picked: Vec<u32>,
     row: Vec<Option<Term>>,
     cells: Vec<Option<Term>>,
-    /// Where each query and route has its arrival, once there are too many to search.
-    places: HashMap<(u32, Option<u64>), usize>,
+    places: Places,
 }
-
-/// Up to this many arrivals of one event are searched one by one.
-const FEW: usize = 8;
 
 impl Sieve {
     /// Takes each query's number and its stateless half.
@@ -66,45 +63,36 @@ impl Sieve {
         readers: impl IntoIterator<Item = (usize, &'a Arc<Reader>)>,
         knowledge: &Graph,
     ) -> Self {
-        let (mut shared, mut known) = (Vec::new(), HashMap::new());
+        let mut alike = IndexMap::new();
         for (query, reader) in readers {
             for (step, subquery) in reader.intake.subqueries.iter().enumerate() {
-                let place = *known
-                    .entry((subquery.plan.signature(), &subquery.columns, &subquery.streams))
-                    .or_insert_with(|| {
-                        shared.push(Shared(Vec::new()));
-                        shared.len() - 1
+                let (plan, columns, streams) =
+                    (&subquery.plan, &subquery.columns, &subquery.streams);
+                let shared =
+                    alike.entry((plan.signature(), columns, streams)).or_insert_with(|| {
+                        let extraction = Extraction::new(plan, columns);
+                        Shared { extraction, streams: streams.clone(), recipients: Vec::new() }
                     });
-                shared[place].0.push(Consumer {
-                    query: query as u32,
-                    step,
-                    reader: Arc::clone(reader),
-                });
+                shared.recipients.push(Recipient::new(query, step, reader));
             }
         }
-        let plans: Vec<_> =
-            shared.iter().map(|Shared(consumers)| &consumers[0].subquery().plan).collect();
+        let shared = Vec::from_iter(alike.into_values());
+        let plans = Vec::from_iter(shared.iter().map(Shared::plan));
         let (anchors, places) = Anchors::new(&plans, knowledge);
-        for (Shared(consumers), place) in shared.iter().zip(places) {
-            consumers
-                .iter()
-                .for_each(|consumer| consumer.reader.progress[consumer.step].anchor_at(place));
+        for (Shared { recipients, .. }, place) in shared.iter().zip(places) {
+            recipients.iter().for_each(|recipient| recipient.progress().anchor_at(place));
         }
         Self { widest: plans.iter().map(|plan| plan.width()).max().unwrap_or(0), shared, anchors }
     }
 
     /// Takes note of the triples that have come or gone in the knowledge; `None` may be any.
-    pub fn follow<'a>(
-        &self,
-        altered: Option<impl Iterator<Item = &'a crate::model::Triple>>,
-        knowledge: &Graph,
-    ) {
+    pub fn follow<'a>(&self, altered: Option<impl Iterator<Item = &'a Triple>>, knowledge: &Graph) {
         self.anchors.follow(altered, knowledge);
     }
 
-    /// What an enriched event gives each query. `is_input` is false
-    /// for the result of a query. The caller attaches the event itself, where it is needed.
-    #[inline]
+    /// Adds what an enriched event gives each query. `is_input` is false for the result of a query.
+    /// The caller attaches the event itself, where it is needed.
+    #[inline(always)]
     pub fn sift(
         &self,
         event: &Event,
@@ -114,121 +102,43 @@ impl Sieve {
         arrivals: &mut Arrivals,
     ) {
         self.anchors.pick(event.triples(), &mut scratch.picked);
-        if scratch.picked.is_empty() {
-            return;
+        if !scratch.picked.is_empty() {
+            self.solve_picked(event, is_input, knowledge, scratch, arrivals);
         }
-        if scratch.row.len() < self.widest {
-            scratch.row.resize(self.widest, None);
+    }
+
+    fn solve_picked(
+        &self,
+        event: &Event,
+        is_input: bool,
+        knowledge: &Graph,
+        Scratch { picked, row, cells, places }: &mut Scratch,
+        arrivals: &mut Arrivals,
+    ) {
+        if row.len() < self.widest {
+            row.resize(self.widest, None);
         }
         let triples = Sorted::new(event.triples());
         let graphs = [triples.source(), Source::Graph(knowledge)];
         let dataset = Dataset { graphs: &graphs, name: Some(&event.name), now: event.interval.end };
-        for index in 0..scratch.picked.len() {
-            let id = scratch.picked[index];
-            let streams = &self.shared[id as usize].0[0].subquery().streams;
-            if streams.contains(&event.stream) || streams.is_empty() && is_input {
-                self.solve(id, event, &dataset, scratch, arrivals);
+        let mut delivery = Delivery::new(event, arrivals, places);
+        for shared in picked.iter().map(|&id| &self.shared[id as usize]) {
+            let Shared { extraction, streams, recipients } = shared;
+            if !(streams.contains(&event.stream) || streams.is_empty() && is_input) {
+                continue;
             }
-        }
-        if arrivals.len() >= FEW {
-            scratch.places.clear();
-        }
-    }
-
-    #[inline]
-    fn solve(
-        &self,
-        id: u32,
-        event: &Event,
-        dataset: &Dataset<'_>,
-        Scratch { row, cells, places, .. }: &mut Scratch,
-        arrivals: &mut Arrivals,
-    ) {
-        let consumers = &self.shared[id as usize].0;
-        let (first, others) = (&consumers[0], &consumers[1..]);
-        let SubQuery { plan, columns, .. } = first.subquery();
-        let (mut count, mut delivery) = (0, Delivery { event, arrivals, places, is_first: true });
-        let flow = plan.run(dataset, row, |row| {
-            let solution = columns.iter().map(|&slot| &row[slot]);
-            // Each step's solutions must come together, so those of the others wait here.
-            if !others.is_empty() {
-                cells.extend(solution.clone().cloned());
+            let count = extraction.run(shared.plan(), &dataset, row, cells, MOST_SOLUTIONS + 1);
+            for recipient in recipients {
+                recipient.progress().note(count > 0, shared.plan(), &dataset, row);
+                if count > MOST_SOLUTIONS {
+                    delivery.refuse(recipient);
+                } else {
+                    let width = extraction.width();
+                    let solutions = (0..count).map(|index| &cells[index * width..][..width]);
+                    delivery.add(recipient, solutions);
+                }
             }
-            delivery.add(first, solution);
-            count += 1;
-            if count > MOST_SOLUTIONS { STOP } else { MORE }
-        });
-        first.reader.progress[first.step].note(count > 0, plan, dataset, row);
-        for other in others {
-            other.reader.progress[other.step].note(count > 0, plan, dataset, row);
-            delivery.is_first = true;
-            for index in 0..if flow.is_break() { 1 } else { count } {
-                delivery.add(other, cells[index * columns.len()..][..columns.len()].iter());
-            }
-        }
-        cells.clear();
-        if flow.is_break() {
-            let is_asked = |query| consumers.iter().any(|consumer| consumer.query == query);
-            arrivals.iter_mut().for_each(|arrival| arrival.is_excessive |= is_asked(arrival.query));
+            cells.clear();
         }
     }
-}
-
-/// Puts the solutions of one step into the arrivals of their keys.
-struct Delivery<'a> {
-    event: &'a Event,
-    arrivals: &'a mut Arrivals,
-    places: &'a mut HashMap<(u32, Option<u64>), usize>,
-    /// Whether the event is still to be counted for the step.
-    is_first: bool,
-}
-
-impl Delivery<'_> {
-    #[inline(always)]
-    fn add<'a>(
-        &mut self,
-        consumer: &Consumer,
-        solution: impl ExactSizeIterator<Item = &'a Option<Term>> + Clone,
-    ) {
-        let Self { event, arrivals, places, .. } = self;
-        let (intake, query) = (&consumer.reader.intake, consumer.query);
-        let route = match consumer
-            .subquery()
-            .routed
-            .then(|| route(solution.clone().take(intake.routing)))
-        {
-            // A solution with no key is in no partition.
-            Some(None) => return,
-            route => route.flatten(),
-        };
-        let place = find(query, route, arrivals, places).unwrap_or_else(|| {
-            let digest = arrivals.first().map_or_else(|| event.digest(), |first| first.digest);
-            arrivals.push(Arrival::new(query, route, event, digest, intake));
-            arrivals.len() - 1
-        });
-        let arrival = &mut arrivals[place];
-        if intake.needs_name[consumer.step] && arrival.name.is_none() {
-            arrival.name = Some(event.name.clone());
-        }
-        arrival.add(consumer.step, std::mem::take(&mut self.is_first), solution);
-    }
-}
-
-/// The arrival for a query and a route. If there is none, the next one is noted as that.
-#[inline]
-fn find(
-    query: u32,
-    route: Option<u64>,
-    arrivals: &Arrivals,
-    places: &mut HashMap<(u32, Option<u64>), usize>,
-) -> Option<usize> {
-    let among_few = arrivals
-        .iter()
-        .take(FEW)
-        .position(|arrival| (arrival.query, arrival.route) == (query, route));
-    if among_few.is_some() || arrivals.len() < FEW {
-        return among_few;
-    }
-    Some(*places.entry((query, route)).or_insert(arrivals.len()))
-        .filter(|&place| place < arrivals.len())
 }

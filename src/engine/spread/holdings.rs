@@ -122,7 +122,9 @@ impl Engine {
             query.reader.progress.iter().zip(reached).for_each(|(ours, theirs)| ours.reach(theirs));
             for (group, bytes) in groups.into_iter().filter(|_| query.state.stop.is_none()) {
                 let loaded = match &mut query.operator {
-                    Operator::Pattern(program, matcher) => matcher.load_group(program, group, &bytes),
+                    Operator::Pattern(program, matcher) => {
+                        matcher.load_group(program, group, &bytes)
+                    }
                     windows => windows.load(&bytes).ok(),
                 };
                 loaded.ok_or(RestoreError::Damaged)?;

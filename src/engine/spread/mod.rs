@@ -16,7 +16,6 @@ use super::{Engine, Keep, Prepared, Preparer};
 use crate::model::Time;
 use crate::read::source::Seat;
 use crate::results::{Match, Moment, Phase};
-use crate::steps::Arrivals;
 
 /// The process that runs the queries that take events in turn, and so has the knowledge's updates.
 const FIRST: usize = 0;
@@ -108,12 +107,5 @@ impl Preparer {
     /// What is left of an event that no query is to see.
     pub(crate) fn nothing(&self, end: Time) -> Prepared {
         Prepared::nothing(end, self.generation)
-    }
-}
-
-impl Prepared {
-    #[inline]
-    fn nothing(end: Time, generation: u32) -> Self {
-        Self { end, generation, arrivals: Arrivals::new(), event: None, notices: None }
     }
 }

@@ -30,13 +30,13 @@ pub struct Enricher {
 pub struct Scratch {
     state: State,
     triples: Vec<Triple>,
-    aliases: Option<Aliases>,
+    aliases: Option<Box<Aliases>>,
 }
 
 impl Scratch {
     /// The aliases that hold for the latest event alone, if it has any.
     #[inline]
-    pub(crate) fn take_aliases(&mut self) -> Option<Aliases> {
+    pub(crate) fn take_aliases(&mut self) -> Option<Box<Aliases>> {
         self.aliases.take()
     }
 }
@@ -66,8 +66,18 @@ impl Enricher {
         &self.reads
     }
 
+    /// Whether [`Self::enrich`] is sure to find nothing. That is so for most events, and quick to see.
+    #[inline(always)]
+    pub(crate) fn is_idle_on(&self, knowledge: &Knowledge, event: &Event) -> bool {
+        let are_idle = |shortcuts: &Shortcuts| {
+            event.asserted().iter().all(|triple| shortcuts.is_idle_on(&self.needed, triple))
+        };
+        !knowledge.has_aliases()
+            && Arc::ptr_eq(&self.whole, &knowledge.closure.program)
+            && self.shortcuts.as_ref().is_some_and(are_idle)
+    }
+
     /// Replaces the event's inferences. Problems are returned, since the stream goes on.
-    #[inline]
     pub fn enrich(
         &self,
         knowledge: &Knowledge,
@@ -170,7 +180,7 @@ pub(super) fn chain(
         chain.state.clear();
         (scratch.state, scratch.triples) = (chain.state, chain.store.into_buffer());
         if is_done {
-            scratch.aliases = Some(aliases).filter(|aliases| !aliases.is_empty());
+            scratch.aliases = (!aliases.is_empty()).then(|| Box::new(aliases));
             return problems;
         }
         // New aliases and axioms can lead to a goal through any rule.

@@ -100,8 +100,7 @@ impl Sightings {
             .min()
             .unwrap_or(Time::MAX);
         if !leading.is_empty() && !matches!(program.within, Within::Fixed(_)) {
-            let mut positions: Vec<_> =
-                self.buckets.values().flat_map(Series::positions).collect();
+            let mut positions: Vec<_> = self.buckets.values().flat_map(Series::positions).collect();
             let Some(excess) = positions.len().checked_sub(SPARE) else { return };
             oldest = oldest.min(*positions.select_nth_unstable(excess).1);
         }

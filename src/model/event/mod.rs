@@ -133,6 +133,7 @@ impl Event {
     }
 
     /// Removes all inferences.
+    #[inline]
     pub fn forget_inferences(&mut self) {
         self.triples.truncate(self.asserted);
         self.hidden = 0;

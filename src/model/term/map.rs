@@ -15,6 +15,8 @@ pub(crate) struct TermMap<V> {
     entries: Vec<(Term, V)>,
     /// Indexes into `entries`, probed linearly. Their number is a power of two.
     slots: Box<[u32]>,
+    /// A bit for the tag of each key, by which a small map turns away most terms at once.
+    tags: [u64; 4],
 }
 
 /// A key whose value is wanted, whether or not it has one yet.
@@ -37,7 +39,11 @@ impl<V> TermMap<V> {
 
     #[inline(always)]
     fn find(&self, key: &Term) -> Option<(usize, &V)> {
-        let (mut at, mask) = (key.digest() as usize, self.slots.len().checked_sub(1)?);
+        let (word, bit) = bit_of(key);
+        if self.tags[word] & bit == 0 {
+            return None;
+        }
+        let (mut at, mask) = (key.digest() as usize, self.slots.len() - 1);
         loop {
             let index = self.slots[at & mask] as usize;
             let (known, value) = self.entries.get(index)?;
@@ -49,6 +55,8 @@ impl<V> TermMap<V> {
     }
 
     fn push(&mut self, key: Term, value: V) -> usize {
+        let (word, bit) = bit_of(&key);
+        self.tags[word] |= bit;
         self.entries.push((key, value));
         let (last, wanted) = (self.entries.len() - 1, self.entries.len() * SLOTS_PER_ENTRY);
         let is_full = self.slots.len() < wanted;
@@ -64,6 +72,12 @@ impl<V> TermMap<V> {
         }
         last
     }
+}
+
+#[inline(always)]
+fn bit_of(key: &Term) -> (usize, u64) {
+    let tag = key.0.tag();
+    (usize::from(tag / 64), 1 << (tag % 64))
 }
 
 impl<'a, V> Entry<'a, V> {
@@ -84,7 +98,7 @@ impl<'a, V> Entry<'a, V> {
 
 impl<V> Default for TermMap<V> {
     fn default() -> Self {
-        Self { entries: Vec::new(), slots: Box::default() }
+        Self { entries: Vec::new(), slots: Box::default(), tags: [0; 4] }
     }
 }
 

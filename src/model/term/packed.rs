@@ -165,9 +165,15 @@ impl Packed {
         }
     }
 
+    /// A byte of a text's hash, which is quicker to get than a digest.
+    #[inline(always)]
+    pub fn tag(&self) -> u8 {
+        (self.head.get() >> 56) as u8
+    }
+
     /// For terms with the same head and different bodies.
     #[inline(never)]
-    fn points_to_equal(&self, other: &Self) -> bool {
+    extern "C" fn points_to_equal(&self, other: &Self) -> bool {
         match self.text() {
             Some(text) => other.text() == Some(text),
             None => self.unpack() == other.unpack(),
@@ -189,10 +195,12 @@ unsafe fn lend(body: u64) -> ManuallyDrop<ArcStr> {
     })
 }
 
+// With the C convention these two cannot unwind, which spares every caller its clean-up code.
+
 /// # Safety
 /// The parts must be those of a counted term.
 #[inline(never)]
-unsafe fn add_share(form: u8, body: u64) {
+unsafe extern "C" fn add_share(form: u8, body: u64) {
     match form {
         form::TRIPLE => unsafe { Arc::<Triple>::increment_strong_count(pointer(body)) },
         _ => std::mem::forget(ArcStr::clone(&*unsafe { lend(body) })),
@@ -202,7 +210,7 @@ unsafe fn add_share(form: u8, body: u64) {
 /// # Safety
 /// The parts must be those of a counted term, which is not used again.
 #[inline(never)]
-unsafe fn drop_share(form: u8, body: u64) {
+unsafe extern "C" fn drop_share(form: u8, body: u64) {
     match form {
         form::TRIPLE => unsafe { Arc::<Triple>::decrement_strong_count(pointer(body)) },
         _ => drop(ManuallyDrop::into_inner(unsafe { lend(body) })),

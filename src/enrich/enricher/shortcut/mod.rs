@@ -99,7 +99,12 @@ impl Shortcuts {
         Some(Self { by_predicate, goals, bits, has_equality })
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn is_idle_on(&self, program: &Program, triple: &Triple) -> bool {
+        matches!(self.way(program, triple), Way::Nothing)
+    }
+
+    #[inline(always)]
     fn way(&self, program: &Program, triple: &Triple) -> Way<'_> {
         let Some(shelf) = self.by_predicate.get(&triple.predicate) else { return Way::Nothing };
         let kind = usize::from(!triple.object.is_resource());
