@@ -60,13 +60,13 @@ impl<'a> Turns<'a> {
             let moment = Phase::Events.at(prepared.end);
             self.ring_until(moment);
             self.due = Due { moment, index };
-            self.deliver(&prepared.arrivals);
+            self.deliver(&mut prepared.arrivals);
             if let Some(stage) = &ordered.deferred
                 && let Some(event) = prepared.event.take()
             {
                 let event = Arc::unwrap_or_clone(event);
-                let late = stage.run(event, true, false, &self.engine.knowledge);
-                self.deliver(&late.arrivals);
+                let mut late = stage.run(event, true, false, &self.engine.knowledge);
+                self.deliver(&mut late.arrivals);
                 prepared.event = late.event;
                 prepared.notices = late.notices.or(prepared.notices.take());
             }
@@ -149,7 +149,9 @@ impl<'a> Turns<'a> {
         }
     }
 
-    fn deliver(&mut self, arrivals: &[Arrival]) {
+    fn deliver(&mut self, arrivals: &mut [Arrival]) {
+        // Shared sub-queries interleave them, and a query must take an event as one.
+        arrivals.sort_by_key(|arrival| arrival.query);
         for own in arrivals.chunk_by(|a, b| a.query == b.query) {
             let query = own[0].query as usize;
             if self.network.independent.binary_search(&query).is_err() {
@@ -172,7 +174,7 @@ impl<'a> Turns<'a> {
                     arrival.interval.end = Time::max(arrival.interval.end, now);
                 }
             }
-            self.deliver(&prepared.arrivals);
+            self.deliver(&mut prepared.arrivals);
             self.report();
         }
     }

@@ -26,6 +26,16 @@ fn a_result_is_read_before_the_next_one_and_before_the_next_event() {
 }
 
 #[test]
+fn an_event_is_one_event_to_queries_that_share_its_steps() {
+    let unbroken = "SELECT ?k FROM STREAM :s WITHIN 1 MINUTE WHERE { SEQ(A, !B, C)
+        DEFINE A { [] :a ?k } DEFINE B { [] :b [] } DEFINE C { [] :c ?k } }";
+    let reader = "SELECT ?v FROM STREAM fyke:query:q0 FROM STREAM fyke:query:q1
+        WHERE { SEQ(A) DEFINE A { [] :other ?v } }";
+    let events = [event(0, ":o :a 1 ; :b 1 ."), event(1, ":o :c 1 .")];
+    assert_eq!(run(&mut engine("", &[unbroken, unbroken, reader]), events), ["q0@1 1", "q1@1 1"]);
+}
+
+#[test]
 fn a_close_comes_before_the_events_of_its_instant_and_its_result_after_the_closes() {
     let mut engine = engine(
         "",
