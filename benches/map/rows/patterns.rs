@@ -5,8 +5,11 @@ use crate::job::{Job, ask};
 
 const WITHIN: &str = "WITHIN 10 SECONDS";
 
-const SELDOM: [&str; 3] =
-    ["; sosa:hasSimpleResult ?x", "; sosa:hasSimpleResult ?y FILTER(?y - ?x > 950)", ""];
+/// A and B by sensor within a day, where B seldom fits.
+fn seldom(sequence: &str, condition: &str) -> Job {
+    let b = format!("; sosa:hasSimpleResult ?y FILTER({condition})");
+    ask(by_sensor("WITHIN 1 DAY", sequence, ["; sosa:hasSimpleResult ?x", &b, ""]))
+}
 
 pub fn limits() -> Rows {
     let within = |limit| ask(rise(&format!("WITHIN {limit}"), ""));
@@ -14,8 +17,11 @@ pub fn limits() -> Rows {
         ("a second", within("1 SECOND")),
         ("a minute", within("1 MINUTE")),
         ("a day", within("1 DAY")),
-        ("a day, and a step that seldom fits", ask(by_sensor("WITHIN 1 DAY", "A, B", SELDOM))),
+        ("a day, and a step that seldom fits", seldom("A, B", "?y - ?x > 950")),
+        ("a day, and a jump either way", seldom("A, B", "ABS(?y - ?x) > 950")),
+        ("a day, and a value close by", seldom("A, B", "ABS(?y - ?x) < 2")),
         ("a day, and an absence", ask(by_sensor("WITHIN 1 DAY", "A, !B", [""; 3]))),
+        ("a day, and the absence of a jump", seldom("A, !B", "ABS(?y - ?x) > 950")),
         ("10 events", within("1 DAY WITHIN 10 EVENTS")),
     ]
 }
