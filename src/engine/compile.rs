@@ -96,7 +96,7 @@ impl Query {
     }
 
     /// The IRIs in its plans.
-    pub fn names(&self) -> hashbrown::HashSet<&Term> {
+    pub fn representatives(&self) -> hashbrown::HashSet<&Term> {
         self.names.values().collect()
     }
 

@@ -1,16 +1,16 @@
 //! Why a query has no matches.
 
 use oxrdf::Variable;
-use spargebra::algebra::Expression;
+use spargebra::algebra::{Expression, Function};
 
 use super::query::Query;
 use crate::language::Printer;
 use crate::matcher::{StepTally, Tally};
-use crate::model::{Graph, Term};
+use crate::model::{Graph, Term, Time};
 use crate::plan::variables::Node;
-use crate::plan::{Obstacle, Source};
+use crate::plan::{Dataset, Obstacle, Row, Source};
 use crate::rewrite::automaton::{START, StepId, Steps};
-use crate::rewrite::{EVENT, Program};
+use crate::rewrite::{EVENT, Guard, Program};
 
 impl Query {
     pub(super) fn diagnose(
@@ -121,25 +121,7 @@ impl Query {
         if let Some((attempt, inputs)) = &counts.refused
             && let Some(guard) = &program.attempts[*attempt].guard
         {
-            // The event is gone, so only a guard that reads none of it can be run again.
-            let graphs = [Source::Slice(&[]), Source::Graph(knowledge)];
-            let (dataset, mut row) =
-                (crate::plan::Dataset::new(&graphs, Default::default()), inputs.clone());
-            let witnesses = (0..)
-                .map_while(|count| Some((count, guard.plan.witness(count, &dataset, &mut row)?)));
-            let obstacle = witnesses
-                .last()
-                .and_then(|(count, row)| guard.plan.obstacle(count, &row))
-                .filter(|_| guard.plan.reads(EVENT).next().is_none());
-            return match obstacle {
-                Some(obstacle) => {
-                    format!("with the run's values {}", self.describe(&obstacle, knowledge))
-                }
-                None => format!(
-                    "with the run's values `{}` had no solution",
-                    self.printer().pattern(&guard.pattern).join(" ")
-                ),
-            };
+            return format!("with the run's values {}", self.why_refused(guard, inputs, knowledge));
         }
         let key: Vec<_> = program.steps[step]
             .joins
@@ -167,6 +149,21 @@ impl Query {
                 "they disagreed with the waiting runs on {}, or came past the time limit",
                 key.join(" or ")
             ),
+        }
+    }
+
+    fn why_refused(&self, guard: &Guard, inputs: &Row, knowledge: &Graph) -> String {
+        let graphs = [Source::Slice(&[]), Source::Graph(knowledge)];
+        let (dataset, mut row) = (Dataset::new(&graphs, Time::default()), inputs.to_vec());
+        let witnesses =
+            (0..).map_while(|count| Some((count, guard.plan.witness(count, &dataset, &mut row)?)));
+        let obstacle = witnesses.last().and_then(|(count, row)| guard.plan.obstacle(count, &row));
+        // The event is gone, so only a guard that reads none of it fails again as it did.
+        match obstacle.filter(|_| guard.plan.reads(EVENT).next().is_none()) {
+            Some(obstacle) => self.describe(&obstacle, knowledge),
+            None => {
+                format!("`{}` had no solution", self.printer().pattern(&guard.pattern).join(" "))
+            }
         }
     }
 
@@ -235,9 +232,7 @@ fn numeric_string<'a>(
 ) -> Option<&'a Variable> {
     let is_about_text = Node::from(condition).descendants().any(|node| match node {
         Node::Expression(Expression::Literal(literal)) => Term::from(literal).as_string().is_some(),
-        Node::Expression(Expression::FunctionCall(spargebra::algebra::Function::Custom(_), _)) => {
-            true
-        }
+        Node::Expression(Expression::FunctionCall(Function::Custom(_), _)) => true,
         _ => false,
     });
     let spells_number =

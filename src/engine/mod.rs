@@ -3,6 +3,7 @@
 //! It does no I/O and reads no wall clock, and its results are the same for any number of threads
 //! and any batching.
 
+mod admission;
 #[cfg(feature = "server")]
 mod adopt;
 mod batch;
@@ -21,6 +22,7 @@ mod snapshot;
 #[cfg(feature = "cluster")]
 mod spread;
 mod summary;
+mod ties;
 mod update;
 
 use std::collections::VecDeque;
@@ -42,7 +44,7 @@ use crate::limits::Limits;
 use crate::matcher::History;
 use crate::model::{Event, Term, Time};
 use crate::plan::Functions;
-use crate::results::{Match, Moment, Phase};
+use crate::results::{Due, Match, Moment, Phase};
 
 /// How many pushed events are gathered before they are processed together: enough to be worth
 /// sharing out, or on one thread few enough to stay in its cache.
@@ -89,7 +91,7 @@ pub struct Engine {
     clock: Moment,
     events: u64,
     pending: Vec<Event>,
-    results: VecDeque<std::vec::IntoIter<(crate::results::Due, Match)>>,
+    results: VecDeque<std::vec::IntoIter<(Due, Match)>>,
     kept: Vec<Arc<Event>>,
     notices: prepare::Notices,
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Keep;
 use super::query::Query;
 use super::respell::Mentions;
+use super::ties::EVERYTHING;
 use crate::enrich::{self, Enricher, Knowledge, Problem};
 use crate::model::{Event, Term, Time};
 use crate::steps::{self, Arrival, Arrivals, Sieve};
@@ -124,7 +125,6 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn new(queries: &[Query], members: &[usize], knowledge: &Knowledge, keep: Keep) -> Self {
-        let everything = [[None, None, None]];
         let goals: Vec<_> =
             members.iter().flat_map(|&query| queries[query].goals.iter().cloned()).collect();
         Self {
@@ -133,11 +133,8 @@ impl Stage {
                 knowledge.graph(),
             ),
             mentions: Mentions::new(queries, members),
-            enricher: Enricher::new(
-                knowledge,
-                if keep == Keep::All { &everything } else { &goals },
-            ),
-            completer: (keep == Keep::Taken).then(|| Enricher::new(knowledge, &everything)),
+            enricher: Enricher::new(knowledge, if keep == Keep::All { EVERYTHING } else { &goals }),
+            completer: (keep == Keep::Taken).then(|| Enricher::new(knowledge, EVERYTHING)),
             keeps_all: keep == Keep::All,
             needs_graph: queries
                 .iter()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::query::Query;
-use super::{Engine, QuerySummary, network};
+use super::{Engine, QuerySummary, admission};
 use crate::language::{Diagnostic, QueryText};
 use crate::model::{Term, vocab};
 use crate::results::Shape;
@@ -16,7 +16,7 @@ impl Engine {
     ) -> Result<(Arc<Shape>, Vec<Diagnostic>), Diagnostic> {
         self.flush();
         let (query, warnings) = Query::compile(text, &self.functions, &self.knowledge)?;
-        network::admit(&query, &self.queries)?;
+        admission::admit(&query, &self.queries)?;
         let shape = Arc::clone(query.shape());
         self.queries.push(query);
         self.rewire();
@@ -47,7 +47,7 @@ impl Engine {
 
     /// Refuses a stream that only a query could produce, if none does. Call it when all are registered.
     pub fn check_streams(&self) -> Result<(), Diagnostic> {
-        network::check_streams(&self.queries)
+        admission::check_streams(&self.queries)
     }
 
     /// The shapes of the queries, in the order of registration.
@@ -90,6 +90,6 @@ impl Engine {
 
     /// Whether some Tail reads `fyke:archive`, and so needs [`Self::set_history`].
     pub fn reads_archive(&self) -> bool {
-        self.queries.iter().any(|query| query.reads_archive())
+        self.queries.iter().any(Query::reads_archive)
     }
 }

@@ -17,7 +17,7 @@ impl Mentions {
     pub fn new(queries: &[Query], members: &[usize]) -> Self {
         let mut mentions = TermMap::<Vec<u32>>::default();
         for &query in members {
-            for name in queries[query].names() {
+            for name in queries[query].representatives() {
                 mentions.entry(name.clone()).or_default().push(query as u32);
             }
         }

@@ -125,21 +125,15 @@ impl Query {
                 awaited.for_each(|step| summary.steps[step].awaited += 1);
                 let tally = matcher.tally();
                 (summary.memory, summary.undecided) = (matcher.memory(), tally.undecided);
-                summary.diagnosis.extend(
-                    is_silent
-                        .then(|| self.diagnose(program, &tally, knowledge.graph()))
-                        .into_iter()
-                        .flatten(),
-                );
+                if is_silent {
+                    summary.diagnosis = self.diagnose(program, &tally, knowledge.graph());
+                }
             }
             Operator::Window(_, windows) => {
                 summary.memory = windows.memory();
-                summary.diagnosis.extend(
-                    is_silent
-                        .then(|| self.diagnose_windows(knowledge.graph()))
-                        .into_iter()
-                        .flatten(),
-                );
+                if is_silent {
+                    summary.diagnosis = self.diagnose_windows(knowledge.graph());
+                }
             }
         }
         summary

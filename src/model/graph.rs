@@ -54,6 +54,12 @@ fn key(index: usize, selector: Selector<'_>) -> Option<u64> {
         .try_fold(0, |state, &position| Some(mix(state, selector[position]?.digest())))
 }
 
+/// The indexes that have been made, with their numbers.
+#[inline]
+fn made(indexes: &mut [OnceLock<Index>]) -> impl Iterator<Item = (usize, &mut Index)> {
+    (0..).zip(indexes).filter_map(|(number, index)| Some((number, index.get_mut()?)))
+}
+
 impl Triple {
     /// Whether the selector admits this triple.
     #[inline]
@@ -148,12 +154,7 @@ impl Graph {
         {
             return (known, false);
         }
-        for (number, index) in self
-            .indexes
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(number, index)| Some((number, index.get_mut()?)))
-        {
+        for (number, index) in made(&mut self.indexes) {
             index.insert(triple.key(number), id);
         }
         (self.triples.insert(triple), true)
@@ -166,12 +167,7 @@ impl Graph {
         {
             member.remove();
         }
-        for (number, index) in self
-            .indexes
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(number, index)| Some((number, index.get_mut()?)))
-        {
+        for (number, index) in made(&mut self.indexes) {
             index.remove(triple.key(number), id);
         }
         triple

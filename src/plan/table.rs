@@ -90,9 +90,8 @@ pub(super) struct Select {
 
 impl Select {
     pub(super) fn run(&self, dataset: &Dataset<'_>, row: &mut Row, next: &mut Emit<'_>) -> Flow {
-        let needed =
-            if self.distinct { usize::MAX } else { self.offset.saturating_add(self.limit) };
-        let mut seen = HashSet::new();
+        let (end, mut seen) = (self.offset.saturating_add(self.limit), HashSet::new());
+        let needed = if self.distinct { usize::MAX } else { end };
         let mut table = Vec::<(Values, Values)>::new();
         let _ = run(&self.body, dataset, row, &mut |row| {
             let values: Values =
@@ -107,11 +106,7 @@ impl Select {
                 table.sort_by(|(a, _), (b, _)| self.compare(a, b));
                 table.truncate(needed);
             }
-            if self.order.is_empty() && table.len() >= self.offset.saturating_add(self.limit) {
-                STOP
-            } else {
-                MORE
-            }
+            if self.order.is_empty() && table.len() >= end { STOP } else { MORE }
         });
         table.sort_by(|(a, _), (b, _)| self.compare(a, b));
         let mut seen = HashSet::new();

@@ -1,21 +1,36 @@
 //! How a run tries a move, and the conditions that wait for a sibling in an `AND`.
 
+use indexmap::IndexSet;
 use oxrdf::Variable;
 use spargebra::algebra::{Expression, GraphPattern};
 
-use super::automaton::{Move, Steps};
+use super::automaton::{Automaton, Move, Steps};
 use super::layout::Layout;
 use super::step::StepCompiler;
 use super::{Attempt, Export, Guard, split};
 use crate::language::{Diagnostic, Reference, Result};
 use crate::plan::variables;
 
-/// How a run tries a move. A condition that uses a sibling waits until the last of them is tried.
-pub(super) fn attempt(
-    each: &Move,
+/// The attempts, and the index of each move's. Moves share one unless they differ in which siblings
+/// of an `AND` are already taken.
+pub(super) fn attempts(
+    automaton: &Automaton,
     steps: &[StepCompiler<'_>],
     layout: &mut Layout,
-) -> Result<Attempt> {
+) -> Result<(Vec<Attempt>, Vec<usize>)> {
+    let (mut attempts, mut attempt_of, mut known) = (Vec::new(), Vec::new(), IndexSet::new());
+    for each in &automaton.moves {
+        let (index, is_new) = known.insert_full((each.step, each.taken, each.pending));
+        if is_new {
+            attempts.push(attempt(each, steps, layout)?);
+        }
+        attempt_of.push(index);
+    }
+    Ok((attempts, attempt_of))
+}
+
+/// A condition that uses a sibling waits until the last of them is tried.
+fn attempt(each: &Move, steps: &[StepCompiler<'_>], layout: &mut Layout) -> Result<Attempt> {
     let step = &steps[each.step];
     let (roles, split) = (step.roles, step.split);
     let (later, now): (Vec<_>, Vec<_>) =

@@ -23,8 +23,6 @@ mod window;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
 use self::automaton::Automaton;
 use self::layout::Layout;
 pub use self::planner::Planner;
@@ -62,18 +60,7 @@ pub fn rewrite(
         compilers.push(StepCompiler::new(step, split, &roles, &layout, planner)?);
     }
 
-    // Moves share an attempt unless they differ in which siblings of an AND are already taken.
-    let (mut attempts, mut known) = (Vec::new(), HashMap::new());
-    let mut attempt_of = Vec::new();
-    for each in &automaton.moves {
-        let context = (each.step, each.taken, each.pending);
-        if !known.contains_key(&context) {
-            known.insert(context, attempts.len());
-            attempts.push(attempt::attempt(each, &compilers, &mut layout)?);
-        }
-        attempt_of.push(known[&context]);
-    }
-
+    let (attempts, attempt_of) = attempt::attempts(&automaton, &compilers, &mut layout)?;
     let negated =
         roles.negated.iter().map(|step| Ok((step, compilers[step].negated_guard(&mut layout)?)));
     let negated = negated.collect::<Result<_>>()?;
@@ -125,15 +112,7 @@ pub fn rewrite(
         class_of,
         projection,
     };
-    program.postponing = Postponing::of(&program, longest_window.is_some());
-    if program.postponing == Postponing::InStep {
-        // Runs in step have one rank, and must all be offered each event.
-        program
-            .steps
-            .iter_mut()
-            .flat_map(|step| &mut step.lookups)
-            .for_each(|lookup| lookup.reach = None);
-    }
+    program.postpone(longest_window.is_some());
     let intake = Intake {
         needs_name: (0..subqueries.len()).map(|step| program.needs_name(step)).collect(),
         subqueries,

@@ -1,9 +1,8 @@
 //! Finds the sequences whose later runs need not be started at once.
 
+use super::automaton::Steps;
 use super::{KNOWLEDGE, Origin, Program, Within};
 use crate::plan::Slot;
-
-use super::automaton::Steps;
 
 /// When a key's later runs may wait, because they are likely to be skipped or never to finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +14,20 @@ pub enum Postponing {
     Until(Steps),
 }
 
+impl Program {
+    /// Sets [`Self::postponing`].
+    pub(super) fn postpone(&mut self, has_windows: bool) {
+        self.postponing = Postponing::of(self, has_windows);
+        if self.postponing == Postponing::InStep {
+            // Runs in step have one rank, and must all be offered each event.
+            let lookups = self.steps.iter_mut().flat_map(|step| &mut step.lookups);
+            lookups.for_each(|lookup| lookup.reach = None);
+        }
+    }
+}
+
 impl Postponing {
-    pub(super) fn of(program: &Program, has_windows: bool) -> Self {
+    fn of(program: &Program, has_windows: bool) -> Self {
         // A run that starts late must find all as it was, and be skipped by its key's route alone.
         let can_be_played_back = !program.has_negations
             && program.activation.is_none()

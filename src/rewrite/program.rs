@@ -193,6 +193,12 @@ pub struct Lookup {
     pub reach: Option<Reach>,
 }
 
+impl Attempt {
+    pub fn guards(&self) -> impl Iterator<Item = &Guard> {
+        self.guard.iter().chain(&self.checks)
+    }
+}
+
 impl Program {
     /// The time limit of a run with these values.
     #[inline]
@@ -207,8 +213,7 @@ impl Program {
     }
 
     pub fn guards(&self) -> impl Iterator<Item = &Guard> {
-        let positive =
-            self.attempts.iter().flat_map(|attempt| attempt.guard.iter().chain(&attempt.checks));
+        let positive = self.attempts.iter().flat_map(Attempt::guards);
         positive.chain(self.steps.iter().filter_map(|step| step.negated.as_ref()?.guard.as_ref()))
     }
 

@@ -1,6 +1,7 @@
 //! What the rewriter made of the queries, for people to read.
 
 mod diagram;
+mod network;
 mod pattern;
 #[cfg(feature = "server")]
 mod sketch;
@@ -8,13 +9,12 @@ mod window;
 
 use std::fmt::Write;
 
-use self::diagram::{Diagram, Edge, Figure, Node};
+use self::diagram::{Diagram, Figure};
 use super::Engine;
-use super::network::{Analysis, Tie};
 use super::operator::Operator;
 use super::query::Query;
-use crate::language::Printer;
-use crate::model::vocab;
+use super::ties::{Analysis, EVERYTHING, Tie};
+use crate::language::{Printer, Reference};
 use crate::plan::Plan;
 use crate::rewrite::SubQuery;
 
@@ -72,45 +72,6 @@ impl Engine {
             }
         }
     }
-
-    fn network_figure(&self, analysis: &Analysis<'_>) -> Figure {
-        let mut figure = Figure { title: "network".into(), ..Figure::default() };
-        for query in &self.queries {
-            figure.nodes.push(Node {
-                name: query.shape().short_name(),
-                note: self.schedule(query, analysis),
-                is_marked: false,
-            });
-        }
-        for (number, query) in self.queries.iter().enumerate() {
-            let streams = query.streams.iter().map(|stream| &stream.value);
-            let sources = streams.map(|stream| {
-                match self.queries.iter().position(|source| source.name() == stream) {
-                    Some(source) => self.queries[source].shape().short_name(),
-                    None => query.printer().inline(stream),
-                }
-            });
-            let all_inputs = query.streams.is_empty().then(|| "every input".into());
-            let knowledge = analysis.reads_updates(query).then(|| "fyke:knowledge".into());
-            for source in sources.chain(all_inputs).chain(knowledge) {
-                let from = figure.node(source);
-                figure.edges.push(Edge { from, to: number, label: String::new() });
-            }
-            let announces = self
-                .queries
-                .iter()
-                .flat_map(|reader| &reader.streams)
-                .any(|stream| stream.value == *vocab::fyke::CHANGES);
-            for target in ["fyke:knowledge", "fyke:changes"]
-                .into_iter()
-                .take(usize::from(query.is_update()) << usize::from(announces))
-            {
-                let to = figure.node(target.into());
-                figure.edges.push(Edge { from: number, to, label: "updates".into() });
-            }
-        }
-        figure
-    }
 }
 
 /// Where a query's state is when several processes share the work.
@@ -127,7 +88,7 @@ fn place(query: &Query, analysis: &Analysis<'_>) -> String {
             key => format!("on all workers, by {}", list(key)),
         },
     };
-    match analysis.changes_enrichment(&[[None, None, None]]) {
+    match analysis.changes_enrichment(EVERYTHING) {
         true => place + "; with --archive on process 0, because updates change what is inferred",
         false => place,
     }
@@ -204,7 +165,7 @@ impl Query {
 fn list<'a>(variables: impl IntoIterator<Item = &'a oxrdf::Variable>) -> String {
     variables
         .into_iter()
-        .map(|variable| crate::language::Reference::of(variable).to_string())
+        .map(|variable| Reference::of(variable).to_string())
         .collect::<Vec<_>>()
         .join(" ")
 }

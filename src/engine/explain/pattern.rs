@@ -1,11 +1,13 @@
 //! The explanation of a pattern query.
 
+use std::collections::BTreeSet;
+
 use super::diagram::{Edge, Figure, Node};
 use super::{Page, list, way};
 use crate::engine::query::Query;
 use crate::language::syntax::Strategy;
-use crate::rewrite::automaton::{Negation, START};
-use crate::rewrite::{Program, Within};
+use crate::rewrite::automaton::{Negation, START, StepId};
+use crate::rewrite::{Guard, Program, Within};
 
 pub(super) fn explain(query: &Query, program: &Program, page: &mut Page) {
     let (printer, subqueries) = (query.printer(), &query.reader.intake.subqueries);
@@ -18,34 +20,12 @@ pub(super) fn explain(query: &Query, program: &Program, page: &mut Page) {
         page.line(1, format_args!("step {}", program.shape.steps[id]));
         page.subquery(subquery, printer);
         if !step.joins.is_empty() {
-            page.line(
-                2,
-                format_args!(
-                    "joins with the run on: {}",
-                    list(step.joins.iter().map(|&(_, slot)| &program.variables[slot]))
-                ),
-            );
+            let joined = list(step.joins.iter().map(|&(_, slot)| &program.variables[slot]));
+            page.line(2, format_args!("joins with the run on: {joined}"));
         }
-        let mut attempts: Vec<_> = program
-            .automaton
-            .moves
-            .iter()
-            .zip(&program.attempt_of)
-            .filter(|(each, _)| each.step == id)
-            .map(|(_, &attempt)| attempt)
-            .collect();
-        attempts.sort_unstable();
-        attempts.dedup();
-        let positive = attempts
-            .iter()
-            .map(|&attempt| &program.attempts[attempt])
-            .flat_map(|attempt| attempt.guard.iter().chain(&attempt.checks));
-        for guard in positive.chain(step.negated.iter().flat_map(|negated| &negated.guard)) {
-            page.block(
-                2,
-                format_args!("guard, with the run's values ({})", way(&guard.plan)),
-                printer.pattern(&guard.pattern),
-            );
+        for guard in guards(program, id) {
+            let title = format!("guard, with the run's values ({})", way(&guard.plan));
+            page.block(2, title, printer.pattern(&guard.pattern));
         }
     }
     if let Some(membership) = subqueries.get(program.steps.len()) {
@@ -56,6 +36,14 @@ pub(super) fn explain(query: &Query, program: &Program, page: &mut Page) {
     page.line(0, "");
     page.line(1, "automaton");
     figure(program).list().lines().for_each(|line| page.line(1, line));
+}
+
+fn guards(program: &Program, step: StepId) -> impl Iterator<Item = &Guard> {
+    let moves = program.automaton.moves.iter().zip(&program.attempt_of);
+    let attempts: BTreeSet<_> =
+        moves.filter(|(each, _)| each.step == step).map(|(_, &attempt)| attempt).collect();
+    let positive = attempts.into_iter().flat_map(|attempt| program.attempts[attempt].guards());
+    positive.chain(program.steps[step].negated.iter().flat_map(|negated| &negated.guard))
 }
 
 fn clauses(program: &Program) -> Vec<String> {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Edge, Engine, Node};
+use super::Engine;
+use super::diagram::{Edge, Node};
 use crate::model::Term;
 
 impl Engine {

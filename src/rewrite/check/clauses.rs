@@ -1,6 +1,6 @@
 //! Clauses that are missing, or that do not go together.
 
-use crate::language::syntax::{Limit, Report, Spanned, Strategy};
+use crate::language::syntax::{Clauses, Limit, Report, Spanned, Strategy};
 use crate::language::{Diagnostic, Result, closest};
 use crate::model::vocab;
 use crate::plan::variables;
@@ -12,11 +12,14 @@ pub(super) fn check(roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
     streams(roles)?;
     limits(roles, automaton)?;
     partition(roles)?;
-    let clauses = roles.clauses;
-    if let (
-        Some(Spanned { value: Strategy::Any, .. }),
-        Some(Spanned { value: Report::Longest, span }),
-    ) = (&clauses.strategy, &clauses.report)
+    counting(roles)?;
+    report(roles.clauses)?;
+    archive(roles)
+}
+
+fn report(clauses: &Clauses) -> Result<()> {
+    if let Some(Spanned { value: Strategy::Any, .. }) = &clauses.strategy
+        && let Some(Spanned { value: Report::Longest, span }) = &clauses.report
     {
         return Err(Diagnostic::error(
             span,
@@ -24,9 +27,13 @@ pub(super) fn check(roles: &Roles<'_>, automaton: &Automaton) -> Result<()> {
         )
         .help("remove this clause, or use MATCH NEXT"));
     }
+    Ok(())
+}
+
+fn archive(roles: &Roles<'_>) -> Result<()> {
     let outside_tail = (0..roles.steps.len())
         .flat_map(|step| roles.spots(step))
-        .chain(clauses.active_when.iter().map(|pattern| &pattern.spots));
+        .chain(roles.clauses.active_when.iter().map(|pattern| &pattern.spots));
     match outside_tail
         .flat_map(|spots| &spots.iris)
         .find(|iri| Some(iri.value.as_str()) == vocab::fyke::ARCHIVE.as_iri())
@@ -125,14 +132,18 @@ fn partition(roles: &Roles<'_>) -> Result<()> {
         )
         .help("rename it, or make it a key"));
     }
+    Ok(())
+}
 
+fn counting(roles: &Roles<'_>) -> Result<()> {
+    let clauses = roles.clauses;
     let strict = clauses
         .strategy
         .iter()
         .filter(|strategy| strategy.value == Strategy::Strict)
         .map(|strategy| &strategy.span);
     let counting = strict.chain(clauses.within_events.iter().map(|limit| &limit.span)).next();
-    match (counting, roles.key.first(), common) {
+    match (counting, roles.key.first(), roles.partition_pattern()) {
         (Some(span), Some(key), None) => {
             Err(Diagnostic::error(span, format!("this counts the events of a partition, but nothing says which events belong to {key}"))
                 .help(format!("move what the steps have in common into a partition pattern, like `PARTITION BY {key} {{ ?obs :sensor {key} }}`")))

@@ -2,6 +2,7 @@
 
 mod clauses;
 mod scopes;
+mod types;
 mod warnings;
 
 pub(super) use self::scopes::{patterned, unbound};

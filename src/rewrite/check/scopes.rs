@@ -1,6 +1,7 @@
 //! Values that are read where they cannot exist.
 
 use oxrdf::Variable;
+use spargebra::algebra::GraphPattern;
 
 use crate::language::syntax::{Head, Query, Spanned, Spots};
 use crate::language::{Diagnostic, Reference, Result, Span, closest};
@@ -17,24 +18,28 @@ pub(super) fn check(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> 
         siblings(step, roles, automaton)?;
         roles.spots(step).into_iter().try_for_each(|spots| relations(spots, roles))?;
     }
-    if let Some(pattern) = &roles.clauses.active_when {
-        let known = &patterned(&pattern.algebra) | &roles.key.iter().cloned().collect();
-        if let Some(spot) = pattern.spots.variables.iter().find(|spot| !known.contains(&spot.value))
-        {
-            let message = format!(
-                "{} has no value yet when ACTIVE WHEN is asked",
-                Reference::of(&spot.value)
-            );
-            return Err(Diagnostic::error(&spot.span, message)
-                .help("ACTIVE WHEN reads the knowledge alone; test this in the first step"));
-        }
-    }
+    activation(roles)?;
+    tail_and_head(query, roles)
+}
 
+fn activation(roles: &Roles<'_>) -> Result<()> {
+    let Some(pattern) = &roles.clauses.active_when else { return Ok(()) };
+    let known = &patterned(&pattern.algebra) | &roles.key.iter().cloned().collect();
+    let Some(spot) = pattern.spots.variables.iter().find(|spot| !known.contains(&spot.value))
+    else {
+        return Ok(());
+    };
+    let name = Reference::of(&spot.value);
+    Err(Diagnostic::error(&spot.span, format!("{name} has no value yet when ACTIVE WHEN is asked"))
+        .help("ACTIVE WHEN reads the knowledge alone; test this in the first step"))
+}
+
+fn tail_and_head(query: &Query, roles: &Roles<'_>) -> Result<()> {
+    let tail = &roles.pattern.tail;
     let mut known = &roles.values() | &variables::in_scope(&tail.algebra);
     after_steps(&tail.spots, &(&known | &patterned(&tail.algebra)), roles)?;
     match &query.head.value {
         Head::SelectAll => Ok(()),
-
         head @ (Head::Construct(_) | Head::Update { .. }) => head
             .templates()
             .iter()
@@ -54,7 +59,9 @@ pub(super) fn check(query: &Query, roles: &Roles<'_>, automaton: &Automaton) -> 
 
 /// The variables that some pattern binds at any depth, inside `EXISTS` too.
 pub(in crate::rewrite) fn patterned<'a>(node: impl Into<Node<'a>>) -> Variables {
-    let binds = |node: &Node<'_>| matches!(node, Node::Pattern(pattern) if !matches!(pattern, spargebra::algebra::GraphPattern::Project { .. }));
+    let binds = |node: &Node<'_>| {
+        !matches!(node, Node::Expression(_) | Node::Pattern(GraphPattern::Project { .. }))
+    };
     node.into().descendants().filter(binds).flat_map(Node::own_variables).cloned().collect()
 }
 

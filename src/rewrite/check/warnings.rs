@@ -1,13 +1,14 @@
 //! What is allowed, but seldom meant.
 
-use oxrdf::Variable;
-use spargebra::algebra::{Expression, Function, GraphPattern};
-use spargebra::term::{TermPattern, TriplePattern};
+use oxrdf::vocab::rdf;
+use oxrdf::{NamedNodeRef, Variable};
+use spargebra::algebra::GraphPattern;
+use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern};
 
-use crate::language::syntax::{Head, Query, Spots};
-use crate::language::{Diagnostic, Printer, Reference};
-use crate::model::{Term, vocab};
-use crate::plan::variables::{self, Node};
+use super::types;
+use crate::language::syntax::Query;
+use crate::language::{Diagnostic, Reference};
+use crate::plan::variables::Node;
 use crate::rewrite::roles::Roles;
 
 /// What people call the node that is new in each event.
@@ -28,27 +29,7 @@ pub(in crate::rewrite) fn warnings(query: &Query, roles: &Roles<'_>) -> Vec<Diag
     let mut warnings: Vec<_> =
         roles.fixed.iter().filter_map(|variable| own_subject(variable, roles)).collect();
     warnings.extend(previous_under_next(roles));
-
-    let patterns = roles
-        .steps
-        .iter()
-        .map(|step| &step.body)
-        .chain(roles.partition_pattern())
-        .chain([&roles.pattern.tail]);
-    let mut fragments: Vec<(Node<'_>, &Spots)> =
-        patterns.map(|pattern| ((&pattern.algebra).into(), &pattern.spots)).collect();
-    if let Head::Select(columns) = &query.head.value {
-        fragments.extend(
-            columns.iter().map(|column| (Node::from(&column.value.algebra), &column.value.spots)),
-        );
-    }
-    let types =
-        Types { nodes: fragments.iter().flat_map(|(node, _)| node.descendants()).collect() };
-    for (node, spots) in fragments {
-        warnings.extend(node.descendants().filter_map(|node| {
-            types.mismatch(node, spots, Printer { prefixes: &query.prologue.prefixes })
-        }));
-    }
+    warnings.extend(types::mismatches(query, roles));
     warnings
 }
 
@@ -66,17 +47,12 @@ fn own_subject(variable: &Variable, roles: &Roles<'_>) -> Option<Diagnostic> {
         if about.is_empty() || triples.iter().any(|triple| triple.object == own) {
             return None;
         }
-        looks_fresh |= about.iter().any(|triple| {
-            EVENT_PROPERTIES
-                .iter()
-                .any(|name| triple.predicate.to_string().ends_with(&format!("{name}>")))
-        });
-        classes.extend(
-            about
-                .iter()
-                .find(|triple| triple.predicate.to_string() == vocab::rdf::TYPE.to_string())
-                .map(|triple| &triple.object),
-        );
+        looks_fresh |= about
+            .iter()
+            .filter_map(|triple| property(triple))
+            .any(|property| EVENT_PROPERTIES.iter().any(|name| property.as_str().ends_with(name)));
+        let typing = about.iter().find(|triple| property(triple) == Some(rdf::TYPE));
+        classes.extend(typing.map(|triple| &triple.object));
     }
     looks_fresh |= classes.windows(2).any(|pair| pair[0] != pair[1]);
     let [first, second] = [0, 1].map(|index| &binders[index].name.value);
@@ -90,6 +66,13 @@ fn own_subject(variable: &Variable, roles: &Roles<'_>) -> Option<Diagnostic> {
         Diagnostic::warning(binders[1].body.spots.find(variable).filter(|_| looks_fresh)?, message)
             .help(help),
     )
+}
+
+fn property(triple: &TriplePattern) -> Option<NamedNodeRef<'_>> {
+    match &triple.predicate {
+        NamedNodePattern::NamedNode(node) => Some(node.as_ref()),
+        NamedNodePattern::Variable(_) => None,
+    }
 }
 
 fn event_triples(pattern: &GraphPattern) -> Vec<&TriplePattern> {
@@ -117,90 +100,4 @@ fn previous_under_next(roles: &Roles<'_>) -> Option<Diagnostic> {
     Some(Diagnostic::warning(&spot.span, message).help(
         "write `MATCH STRICT` for consecutive events, or `MATCH NEXT` if passing over is meant",
     ))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Type {
-    Time,
-    Duration,
-    NumberOrString,
-}
-
-/// Tells the type of an expression where the query's text alone settles it.
-struct Types<'a> {
-    nodes: Vec<Node<'a>>,
-}
-
-impl Types<'_> {
-    fn mismatch(&self, node: Node<'_>, spots: &Spots, printer: Printer<'_>) -> Option<Diagnostic> {
-        use Expression as E;
-        let Node::Expression(
-            whole @ (E::Less(a, b)
-            | E::LessOrEqual(a, b)
-            | E::Greater(a, b)
-            | E::GreaterOrEqual(a, b)
-            | E::Equal(a, b)),
-        ) = node
-        else {
-            return None;
-        };
-        let types = [self.of(a, true)?, self.of(b, true)?];
-        if !types.contains(&Type::Duration) || !types.contains(&Type::NumberOrString) {
-            return None;
-        }
-        let spot = variables::mentioned(whole)
-            .iter()
-            .filter_map(|variable| spots.find(variable))
-            .min_by_key(|span| span.start)
-            .unwrap_or(&spots.whole);
-        let message = format!(
-            "`{}` compares a duration with a number or a string, which never holds",
-            printer.condition(whole)
-        );
-        Some(Diagnostic::warning(spot, message).help("write a duration, like `30 MINUTES`, or make the other side a number with fyke:seconds(...)"))
-    }
-
-    /// `follows` says whether to look through a `BIND`; once is enough, and cannot go round.
-    fn of(&self, expression: &Expression, follows: bool) -> Option<Type> {
-        match expression {
-            Expression::Literal(literal) => match Term::from(literal) {
-                term if term.as_duration().is_some() => Some(Type::Duration),
-                term if term.as_timestamp().is_some() => Some(Type::Time),
-                term => (term.as_number().is_some() || term.as_string().is_some())
-                    .then_some(Type::NumberOrString),
-            },
-            Expression::FunctionCall(Function::Now, _) => Some(Type::Time),
-            Expression::FunctionCall(Function::Custom(name), _)
-                if name.as_str() == "urn:fyke:seconds" =>
-            {
-                Some(Type::NumberOrString)
-            }
-            Expression::Variable(variable)
-                if matches!(Reference::of(variable), Reference::Start(_) | Reference::End(_)) =>
-            {
-                Some(Type::Time)
-            }
-            Expression::Variable(wanted) if follows => {
-                self.nodes.iter().find_map(|node| match node {
-                    Node::Pattern(GraphPattern::Extend { variable, expression, .. })
-                        if variable == wanted =>
-                    {
-                        self.of(expression, false)
-                    }
-                    _ => None,
-                })
-            }
-            Expression::Subtract(a, b) | Expression::Add(a, b) => {
-                match (self.of(a, follows), self.of(b, follows)) {
-                    (_, Some(Type::Time)) if matches!(expression, Expression::Subtract(..)) => {
-                        Some(Type::Duration)
-                    }
-                    (left, Some(Type::Duration)) => left,
-                    (left, right) => left.filter(|_| left == right),
-                }
-            }
-            Expression::Multiply(..) | Expression::Divide(..) => Some(Type::NumberOrString),
-            _ => None,
-        }
-    }
 }
