@@ -151,3 +151,42 @@ impl Buckets {
         self.absorb(runs, smaller);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::matcher::run::Head;
+
+    fn rank(value: i64) -> Rank {
+        Rank::of(Some(&Side::Cell(0)), &[Some(value.into())])
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(50))]
+
+        #[test]
+        fn a_search_finds_what_a_scan_would(
+            changes in vec((0..60_usize, prop::option::weighted(0.7, 0..3_u64), -9..9_i64, 0..9_i64), 300),
+        ) {
+            let (mut runs, mut buckets, mut filed) = (Runs::default(), Buckets::default(), BTreeMap::new());
+            let ids = Vec::from_iter((0..60).map(|_| runs.add(Head::new(0, 0), &[])));
+            for (index, bucket, value, width) in changes {
+                match bucket {
+                    Some(bucket) => buckets.file(&mut runs, ids[index], bucket, rank(value)),
+                    None => buckets.close(&mut runs, ids[index]),
+                }
+                filed.insert(ids[index], (bucket, value));
+                let (low, high, mut found) = (value - width, value + 1, Vec::new());
+                buckets.find(&runs, 1, &(rank(low)..=rank(high)), usize::MAX, &mut found);
+                found.sort_unstable();
+                let wanted = filed.iter().filter(|(_, it)| it.0 == Some(1) && (low..=high).contains(&it.1));
+                prop_assert_eq!(found, Vec::from_iter(wanted.map(|(&id, _)| id)));
+            }
+        }
+    }
+}
