@@ -10,7 +10,7 @@ use fyke::model::Triple;
 use fyke::output::{Format, Writer};
 
 use crate::knowledge::KnowledgeArgs;
-use crate::output::OutputArgs;
+use crate::output::{OutputArgs, spare_inputs};
 use crate::text::{counted, printable};
 
 /// Print the triples that follow from data, knowledge and rules, with counts and time per rule
@@ -31,6 +31,7 @@ pub struct Infer {
 
 impl Infer {
     pub fn run(self) -> miette::Result<ExitCode> {
+        spare_inputs("--output", self.output.path(), &self.files)?;
         let began = Instant::now();
         let explainer = self.knowledge.explain(&self.files)?;
         let knowledge = explainer.knowledge();

@@ -11,6 +11,7 @@ use fyke::read::Input;
 
 pub use self::ledger::Ledger;
 pub use self::reading::ReadArgs;
+use crate::output::spare_inputs;
 
 /// The inputs of a run.
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn sources(&self) -> miette::Result<Sources> {
-        self.check_rejects()?;
+        spare_inputs("--rejects", self.rejects.as_deref(), self.files())?;
         let mut inputs = self.inputs.clone();
         self.reading.attach_mappings(&mut inputs)?;
         Ok(Sources {
@@ -49,17 +50,9 @@ impl InputArgs {
         })
     }
 
-    fn check_rejects(&self) -> miette::Result<()> {
-        let Some(Ok(rejects)) = self.rejects.as_ref().map(|path| path.canonicalize()) else {
-            return Ok(());
-        };
-        let files = self.inputs.iter().flat_map(|input| input.files().unwrap_or_default());
-        miette::ensure!(
-            files.filter_map(|file| file.canonicalize().ok()).all(|file| file != rejects),
-            "--rejects would overwrite the input {}; name another file",
-            rejects.display()
-        );
-        Ok(())
+    /// The files that the inputs name or hold.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.inputs.iter().flat_map(|input| input.files().unwrap_or_default())
     }
 
     /// All that decides which events the inputs give, for the processes of a cluster to compare.

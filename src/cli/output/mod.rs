@@ -48,6 +48,25 @@ pub fn print(text: &str) -> Result<(), OutputError> {
     io::stdout().write_all(text.as_bytes()).map_err(|source| OutputArgs::default().error(source))
 }
 
+/// Refuses an option whose file would replace one that is read.
+pub fn spare_inputs(
+    option: &str,
+    written: Option<&Path>,
+    inputs: impl IntoIterator<Item: AsRef<Path>>,
+) -> miette::Result<()> {
+    let Some(Ok(written)) = written.filter(|path| path.is_file()).map(Path::canonicalize) else {
+        return Ok(());
+    };
+    miette::ensure!(
+        inputs
+            .into_iter()
+            .all(|input| input.as_ref().canonicalize().ok().as_ref() != Some(&written)),
+        "{option} would overwrite the input {}; name another file",
+        written.display()
+    );
+    Ok(())
+}
+
 /// Whether the failure is only that the reader of the output has seen enough, as `head` does.
 pub fn is_closed_pipe(report: &miette::Report) -> bool {
     (report.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()))
@@ -105,7 +124,8 @@ impl OutputArgs {
         OutputError { place, source }
     }
 
-    fn path(&self) -> Option<&Path> {
+    /// The file or folder, unless results go to standard output.
+    pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 }

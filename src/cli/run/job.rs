@@ -17,7 +17,7 @@ use super::archived::explained;
 use super::printer::Printer;
 use super::progress::ProgressBar;
 use super::summary;
-use crate::output::Delivery;
+use crate::output::{Delivery, spare_inputs};
 
 /// What stands between the input and the engine.
 pub trait Driver {
@@ -108,6 +108,7 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub(super) fn new(args: &'a JobArgs) -> miette::Result<Self> {
         let started = Instant::now();
+        spare_inputs("--output", args.output.path(), args.input.files())?;
         let (settings, sources) = (args.engine.settings()?, args.input.sources()?);
         Ok(Self { args, settings, replay: None, sources, started, has_warned: false })
     }

@@ -82,13 +82,17 @@ fn a_pipe_that_falls_silent_gives_up_its_events() {
 }
 
 #[test]
-fn strict_stops_at_a_bad_record_and_rejects_never_overwrite_an_input() {
+fn strict_stops_at_a_bad_record_and_nothing_overwrites_an_input() {
     let folder = folder();
     let text = events(&[1]) + ":undated { :s :v 2 }";
     fs::write(folder.path().join("in.trig"), &text).unwrap();
     let (status, _, errors) = run(folder.path(), "run --input in.trig --strict", "");
     assert!(status == 1 && errors.contains("in.trig:3"), "{errors}");
-    assert_eq!(run(folder.path(), "run --input in.trig --rejects ./in.trig", "").0, 1);
+    for command in ["run -i in.trig --rejects", "run -i in.trig --output", "infer in.trig --output"]
+    {
+        let (status, _, errors) = run(folder.path(), &format!("{command} ./in.trig"), "");
+        assert!(status == 1 && errors.contains("would overwrite the input"), "{errors}");
+    }
     assert_eq!(fs::read_to_string(folder.path().join("in.trig")).unwrap(), text);
 }
 
