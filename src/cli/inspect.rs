@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::process::ExitCode;
 
-use fyke::model::{Term, View};
+use fyke::model::{Term, View, vocab};
 use fyke::order::{Disorder, Survey};
 use fyke::read::Input;
 use miette::IntoDiagnostic;
@@ -12,7 +12,6 @@ use crate::input::ReadArgs;
 use crate::output::print;
 use crate::text::{counted, printable};
 
-const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 const MOST_ROWS: usize = 50;
 const MOST_REJECTS: usize = 3;
 const LONGEST_SAMPLE: usize = 48;
@@ -127,7 +126,7 @@ fn table(title: &str, rows: impl Iterator<Item = (u64, String)>) -> Vec<String> 
 fn sample(term: &Term) -> String {
     let text = match term.view() {
         View::Blank(_) => "[]".into(),
-        View::Typed { value, datatype } => match datatype.strip_prefix(XSD) {
+        View::Typed { value, datatype } => match datatype.strip_prefix(vocab::xsd::NAMESPACE) {
             Some("integer" | "decimal" | "boolean") => value.into(),
             Some("string") | None => term.to_string(),
             Some(name) => format!("{value:?}^^xsd:{name}"),

@@ -37,6 +37,8 @@ namespace!(owl "http://www.w3.org/2002/07/owl#" {
     EQUIVALENT_CLASS "equivalentClass" EQUIVALENT_PROPERTY "equivalentProperty"
 });
 
+namespace!(xsd "http://www.w3.org/2001/XMLSchema#" {});
+
 namespace!(sh "http://www.w3.org/ns/shacl#" {
     RULE "rule"
 });

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use oxrdf::vocab::xsd;
 
 use super::Prefixes;
-use crate::model::{Term, View};
+use crate::model::{Term, View, vocab};
 
 /// How far a term may be shortened.
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ fn is_local_name(text: &str) -> bool {
 fn is_bare(value: &str, datatype: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
     let unsigned = value.strip_prefix('-').unwrap_or(value);
-    match datatype.strip_prefix("http://www.w3.org/2001/XMLSchema#") {
+    match datatype.strip_prefix(vocab::xsd::NAMESPACE) {
         Some("boolean") => matches!(value, "true" | "false"),
         Some("integer") => digits(unsigned),
         Some("decimal") => unsigned.split_once('.').is_some_and(|(a, b)| digits(a) && digits(b)),

@@ -183,7 +183,7 @@ fn cell(term: &Term) -> Option<Term> {
 
 /// Adds `fyke:` and `xsd:`. Where a prefix is declared twice, the first holds.
 fn with_built_in(prefixes: &Prefixes) -> Vec<(String, String)> {
-    let built_in = [("fyke", vocab::fyke::NAMESPACE), ("xsd", "http://www.w3.org/2001/XMLSchema#")];
+    let built_in = [("fyke", vocab::fyke::NAMESPACE), ("xsd", vocab::xsd::NAMESPACE)];
     let mut all = prefixes.to_vec();
     all.extend(built_in.map(|(prefix, namespace)| (prefix.into(), namespace.into())));
     let mut seen = hashbrown::HashSet::new();

@@ -86,7 +86,7 @@ fn is_steady(node: Node<'_>) -> bool {
     use Function::{BNode, Custom, Now, Rand, StrUuid, Uuid};
     match node {
         Node::Expression(Expression::FunctionCall(Custom(name), _)) => {
-            let own = ["http://www.w3.org/2001/XMLSchema#", vocab::fyke::NAMESPACE];
+            let own = [vocab::xsd::NAMESPACE, vocab::fyke::NAMESPACE];
             own.iter().any(|namespace| name.as_str().starts_with(namespace))
         }
         Node::Expression(Expression::FunctionCall(BNode | Now | Rand | StrUuid | Uuid, _))

@@ -27,7 +27,7 @@ const WELL_KNOWN: [(&str, &str); 6] = [
     ("rdf", vocab::rdf::NAMESPACE),
     ("rdfs", vocab::rdfs::NAMESPACE),
     ("owl", vocab::owl::NAMESPACE),
-    ("xsd", "http://www.w3.org/2001/XMLSchema#"),
+    ("xsd", vocab::xsd::NAMESPACE),
     ("prov", vocab::prov::NAMESPACE),
     ("sosa", "http://www.w3.org/ns/sosa/"),
 ];

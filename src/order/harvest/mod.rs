@@ -8,17 +8,18 @@
 pub(super) mod handover;
 #[cfg(feature = "kafka")]
 mod messages;
+mod seams;
 
 use std::cell::Cell;
-use std::mem;
 use std::sync::Arc;
 
+pub(super) use self::seams::{Seams, all};
 use super::{Batch, FeedError};
 use crate::model::{Event, Term};
 use crate::read::assemble::{Assembler, Outlet, Spot, claim};
 use crate::read::piece::{Note, Piece};
 use crate::read::resources::{Resources, ldes};
-use crate::read::source::{CHUNK_BYTES, Chunk, Ending, Source};
+use crate::read::source::{CHUNK_BYTES, Chunk, Ending};
 use crate::read::{Document, ReadError, Reject};
 
 /// As far as room is made for events beforehand.
@@ -201,80 +202,4 @@ impl<T> Parsed<T> {
             assembler.push(piece, &mut self.body);
         }
     }
-}
-
-/// Joins the chunks of one input.
-pub(super) struct Seams<T> {
-    policy: Arc<Policy<T>>,
-    /// The assembler of the last chunk's tail, and the harvest that its events will join.
-    open: Option<(Assembler, Harvest<T>)>,
-    is_mid_record: bool,
-}
-
-impl<T> Seams<T> {
-    pub(super) fn new(policy: Arc<Policy<T>>) -> Self {
-        Self { policy, open: None, is_mid_record: false }
-    }
-
-    /// Takes the next chunk, and gives the harvests that are complete with it.
-    pub(super) fn join(&mut self, parsed: Parsed<T>) -> Result<Vec<Harvest<T>>, FeedError> {
-        let Parsed { head, body, tail, ending } = parsed;
-        let (mut assembler, mut harvest) = self.open.take().unwrap_or_else(|| {
-            (
-                Assembler::new(body.document.clone()),
-                Harvest::new(body.document.clone(), &self.policy),
-            )
-        });
-        harvest.has_graphs |= head.iter().any(|piece| matches!(piece, Piece::Block(_)));
-        head.into_iter().for_each(|piece| assembler.push(piece, &mut harvest));
-        let mut complete = Vec::new();
-        let next = match tail {
-            Some(tail) => {
-                mem::replace(&mut assembler, tail).finish(&mut harvest);
-                body.checked()?
-            }
-            None => Harvest { has_graphs: harvest.has_graphs, ..body },
-        };
-        complete.push(mem::replace(&mut harvest, next).checked()?);
-        self.is_mid_record = ending == Ending::MidRecord;
-        if ending == Ending::End {
-            assembler.finish(&mut harvest);
-            complete.push(harvest.checked()?);
-        } else {
-            self.open = Some((assembler, harvest));
-        }
-        Ok(complete)
-    }
-
-    /// Gives the events so far. If the writer `has_paused`, that may be taken to end the last one.
-    pub(super) fn flush(&mut self, has_paused: bool) -> Result<Option<Harvest<T>>, FeedError> {
-        let Some((assembler, harvest)) = &mut self.open else { return Ok(None) };
-        if has_paused && !self.is_mid_record && assembler.is_at_rest() {
-            assembler.finish(harvest);
-        } else if !harvest.has_graphs {
-            assembler.release_resources(harvest);
-        }
-        let next = Harvest {
-            has_graphs: harvest.has_graphs,
-            ..Harvest::new(harvest.document.clone(), &self.policy)
-        };
-        mem::replace(harvest, next).checked().map(Some)
-    }
-}
-
-/// The harvests of a source, read as fast as they are taken.
-pub(super) fn all<T: Send + 'static>(
-    source: &Source,
-    policy: Policy<T>,
-) -> impl Iterator<Item = Result<Harvest<T>, FeedError>> + Send + use<T> {
-    let policy = Arc::new(policy);
-    let mut seams = Seams::new(policy.clone());
-    let parse =
-        move |chunk: Result<Chunk, ReadError>| chunk.map(|chunk| Parsed::new(&chunk, &policy));
-    super::ahead::map(source.chunks(), source.peers, parse).flat_map(move |parsed| {
-        match parsed.map_err(FeedError::from).and_then(|parsed| seams.join(parsed)) {
-            Ok(harvests) => harvests.into_iter().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        }
-    })
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use spargebra::algebra::{Expression as Syntax, Function};
 
 use super::{Builder, Compiler, Result};
-use crate::model::Operator;
+use crate::model::{Operator, vocab};
 use crate::plan::expression::{Expression, Library, XpathRegex};
 use crate::plan::variables::Node;
 use crate::plan::{PARAMETER, PlanError};
@@ -111,7 +111,7 @@ impl Compiler<'_> {
                     return Ok(Expression::Custom(custom.clone(), operands));
                 }
                 if !name
-                    .strip_prefix("http://www.w3.org/2001/XMLSchema#")
+                    .strip_prefix(vocab::xsd::NAMESPACE)
                     .is_some_and(|name| CASTS.contains(&name))
                 {
                     return Err(PlanError::UnknownFunction(name.into()));

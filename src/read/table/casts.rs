@@ -5,12 +5,10 @@ use spargebra::algebra::Function;
 use sparopt::algebra::Expression;
 
 use super::numbers::{DecimalMark, plain_number};
-use crate::model::{Number, Term};
+use crate::model::{Number, Term, vocab};
 use crate::plan::Functions;
 use crate::read::DateOrder;
 use crate::read::dating::spelling::{self, Misspelled};
-
-pub(super) const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
 /// A datatype that has a lenient cast.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,12 +38,12 @@ impl Cast {
     }
 
     pub(super) fn of(datatype: &str) -> Option<Self> {
-        let name = datatype.strip_prefix(XSD)?;
+        let name = datatype.strip_prefix(vocab::xsd::NAMESPACE)?;
         Self::ALL.into_iter().find(|cast| cast.name() == name)
     }
 
     fn iri(self) -> String {
-        [XSD, self.name()].concat()
+        [vocab::xsd::NAMESPACE, self.name()].concat()
     }
 
     /// SPARQL's own cast.

@@ -8,8 +8,9 @@ use spargebra::Query;
 use spargebra::algebra::{Expression, Function, GraphPattern};
 use spargebra::term::TriplePattern;
 
-use super::casts::{Locale, XSD};
+use super::casts::Locale;
 use crate::language::check_size;
+use crate::model::vocab;
 use crate::plan::variables::{self, Node};
 use crate::plan::{Plan, PlanError, Scope};
 
@@ -81,8 +82,11 @@ impl std::str::FromStr for Mapping {
     /// The prefixes `xsd:` and `fyke:` need not be declared.
     fn from_str(text: &str) -> Result<Self, MappingError> {
         check_size(text).map_err(|error| MappingError::Syntax(error.message().into()))?;
-        let parser =
-            Locale::default().functions().parser().with_prefix("xsd", XSD).unwrap_or_default();
+        let parser = Locale::default()
+            .functions()
+            .parser()
+            .with_prefix("xsd", vocab::xsd::NAMESPACE)
+            .unwrap_or_default();
         let query = parser.parse_query(text.trim_start_matches('\u{feff}'));
         let Query::Construct { template, mut pattern, base_iri, .. } =
             query.map_err(|error| MappingError::Syntax(error.to_string()))?
