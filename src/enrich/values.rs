@@ -2,10 +2,8 @@
 
 use oxsdatatypes::Decimal;
 
-use crate::model::vocab::{rdf, rdfs};
+use crate::model::vocab::{rdf, rdfs, xsd};
 use crate::model::{Number, Term, Time, View};
-
-const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 
 /// In OWL, floats, doubles and decimals are three separate sets of values.
 #[derive(PartialEq)]
@@ -37,7 +35,7 @@ enum Datatype {
 impl Datatype {
     fn of(iri: &str) -> Option<Self> {
         let between = |least: i64, most: u64| Self::Integer(least.into(), most.into());
-        let Some(name) = iri.strip_prefix(XSD) else {
+        let Some(name) = iri.strip_prefix(xsd::NAMESPACE) else {
             return match (iri.strip_prefix(rdf::NAMESPACE), iri.strip_prefix(rdfs::NAMESPACE)) {
                 (Some("langString"), _) => Some(Self::Tagged),
                 (Some("PlainLiteral"), _) => Some(Self::Plain),

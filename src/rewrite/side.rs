@@ -83,15 +83,15 @@ impl PartialEq for Computed {
 
 /// Whether a part of an expression gives the same whenever it is asked. An IRI may become an alias.
 fn is_steady(node: Node<'_>) -> bool {
-    use Function::{BNode, Custom, Now, Rand, StrUuid, Uuid};
+    use Function::{Custom, Now};
     match node {
         Node::Expression(Expression::FunctionCall(Custom(name), _)) => {
             let own = [vocab::xsd::NAMESPACE, vocab::fyke::NAMESPACE];
             own.iter().any(|namespace| name.as_str().starts_with(namespace))
         }
-        Node::Expression(Expression::FunctionCall(BNode | Now | Rand | StrUuid | Uuid, _))
+        Node::Expression(Expression::FunctionCall(Now, _))
         | Node::Expression(Expression::NamedNode(_))
         | Node::Pattern(_) => false,
-        Node::Expression(_) => true,
+        Node::Expression(_) => !node.is_random(),
     }
 }

@@ -11,7 +11,7 @@ use super::{BASE, Document, Relabeller};
 use crate::enrich::rule::scan;
 use crate::enrich::{Fault, KnowledgeError, Pattern};
 use crate::model::Triple;
-use crate::model::vocab::{fyke, owl, rdf, rdfs, sh};
+use crate::model::vocab::{fyke, owl, rdf, rdfs, sh, xsd};
 
 /// Prefixes and their IRIs.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ impl Prefixes {
             ("rdf", rdf::NAMESPACE),
             ("rdfs", rdfs::NAMESPACE),
             ("owl", owl::NAMESPACE),
-            ("xsd", "http://www.w3.org/2001/XMLSchema#"),
+            ("xsd", xsd::NAMESPACE),
             ("sh", sh::NAMESPACE),
             ("fyke", fyke::NAMESPACE),
         ];

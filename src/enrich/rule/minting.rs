@@ -17,10 +17,6 @@ const STRING: &str = "urn:fyke:mint:string";
 
 /// Rewrites the calls in a branch's `BIND`s, and says whether that leaves nothing random.
 pub(super) fn make_repeatable(branch: &mut [Premise], rule: &str, named: &[Variable]) -> bool {
-    let is_random = |node| {
-        use Function::{BNode, Rand, StrUuid, Uuid};
-        matches!(node, Node::Expression(Expression::FunctionCall(Rand | Uuid | StrUuid | BNode, _)))
-    };
     let mut calls = 0;
     for index in 0..branch.len() {
         if let (before, [Premise::Bind(_, value), ..]) = branch.split_at_mut(index) {
@@ -33,7 +29,7 @@ pub(super) fn make_repeatable(branch: &mut [Premise], rule: &str, named: &[Varia
             rewrite(value, &values.chain([rule]).collect::<Vec<_>>(), &mut calls);
         }
     }
-    !Node::from(&body(&*branch)).descendants().any(is_random)
+    !Node::from(&body(&*branch)).descendants().any(Node::is_random)
 }
 
 fn rewrite(expression: &mut Expression, solution: &[Expression], calls: &mut i64) {

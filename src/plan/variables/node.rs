@@ -1,7 +1,7 @@
 //! Walks over SPARQL's algebra.
 
 use oxrdf::Variable;
-use spargebra::algebra::{Expression, GraphPattern, OrderExpression};
+use spargebra::algebra::{Expression, Function, GraphPattern, OrderExpression};
 use spargebra::term::NamedNodePattern;
 
 use super::{argument, of_term, of_triple};
@@ -103,6 +103,12 @@ impl<'a> Node<'a> {
             pending.extend(node.children().into_iter().rev());
             Some(node)
         })
+    }
+
+    /// Whether this calls a function that gives a new value each time.
+    pub fn is_random(self) -> bool {
+        use Function::{BNode, Rand, StrUuid, Uuid};
+        matches!(self, Self::Expression(Expression::FunctionCall(Rand | Uuid | StrUuid | BNode, _)))
     }
 
     /// The variables written in this node itself, not in its children.

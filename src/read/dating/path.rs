@@ -23,6 +23,7 @@ pub struct TimePath {
     path: Path,
 }
 
+/// Unlike a plan's path it follows a whole set of nodes at a time, so it needs no index of the event.
 #[derive(Clone, Debug)]
 enum Path {
     Property(Term),

@@ -215,14 +215,8 @@ pub(super) fn changes_with_time<'a>(node: impl Into<Node<'a>>) -> bool {
             name.as_str().contains("START·") || name.as_str().contains("END·")
         }
         Node::Expression(Expression::FunctionCall(Function::Now, _)) => true,
-        _ => is_random(node),
+        _ => node.is_random(),
     })
-}
-
-/// Whether a node calls a function that gives a new value each time.
-pub(super) fn is_random(node: Node<'_>) -> bool {
-    use Function::{BNode, Rand, StrUuid, Uuid};
-    matches!(node, Node::Expression(Expression::FunctionCall(Rand | Uuid | StrUuid | BNode, _)))
 }
 
 /// A pattern with the variables that plans use for its blank nodes.

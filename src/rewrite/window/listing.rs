@@ -5,7 +5,7 @@ use std::sync::Arc;
 use oxrdf::Variable;
 use spargebra::algebra::{Expression, GraphPattern, OrderExpression};
 
-use super::incremental::{Draft, changes_with_time, is_random, reads_graph};
+use super::incremental::{Draft, changes_with_time, reads_graph};
 use super::scope::{self, Scope};
 use super::{Collection, Core, Method, Ranking};
 use crate::language::Result;
@@ -92,7 +92,7 @@ impl Modifiers {
     /// Whether they need nothing but a table's rows, and would pick the same ones at any close.
     fn can_read_table(&self) -> bool {
         let is_opaque =
-            |value| reads_graph(value) || Node::from(value).descendants().any(is_random);
+            |value| reads_graph(value) || Node::from(value).descendants().any(Node::is_random);
         let is_unsteady = |key: &Expression| {
             changes_with_time(key) || variables::mentioned(key).iter().any(|v| self.is_late(v))
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use oxrdf::Variable;
-use spargebra::algebra::{Expression, Function, GraphPattern};
+use spargebra::algebra::{Expression, GraphPattern};
 use spargebra::term::TermPattern;
 
 use crate::archive::segment::Span;
@@ -128,14 +128,7 @@ impl Analyser<'_> {
 
     /// The value of an expression that has the same one in every solution.
     fn constant(self, expression: &Expression) -> Option<Term> {
-        let varies = |node| {
-            use Function::{BNode, Rand, StrUuid, Uuid};
-            matches!(
-                node,
-                Node::Pattern(_)
-                    | Node::Expression(Expression::FunctionCall(Rand | Uuid | StrUuid | BNode, _))
-            )
-        };
+        let varies = |node: Node<'_>| matches!(node, Node::Pattern(_)) || node.is_random();
         if !variables::mentioned(expression).is_empty()
             || Node::from(expression).descendants().any(varies)
         {
