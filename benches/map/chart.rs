@@ -5,8 +5,8 @@ use std::fmt::Write;
 use crate::report::Line;
 
 const COLUMNS: usize = 3;
-const COLUMN_WIDTH: usize = 400;
-const LABEL_WIDTH: usize = 185;
+const COLUMN_WIDTH: usize = 430;
+const LABEL_WIDTH: usize = 215;
 const BAR_WIDTH: f64 = 170.0;
 const LINE_HEIGHT: usize = 17;
 const TOP: usize = 70;

@@ -9,7 +9,7 @@ use crate::through::{command, http, library};
 /// The statements of a small input.
 const SMALL: u64 = 5000;
 /// A job is not repeated once its runs have taken this long.
-const ENOUGH: Duration = Duration::from_millis(400);
+const ENOUGH: Duration = Duration::from_millis(1200);
 
 pub struct Bench {
     pub inputs: Inputs,
