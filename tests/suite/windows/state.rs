@@ -19,6 +19,23 @@ fn updates_and_what_follows_from_them_survive_a_restore() {
     assert_eq!(run(&mut after, events), ["q0@1", "q1@2 :a 12", "q1@3 :b 1"]);
 }
 
+/// The file is never changed: if it stops being read, the layout needs a new version. It has the state
+/// after `:a 1; :v 5`, `:a 2; :v 5`, `:b 1, 2; :v 4`, `:b 2; :v 6` and `:c 1, 2; :v 3`.
+#[test]
+fn a_snapshot_of_version_1_is_still_read() {
+    let queries = [
+        "SELECT ?k ?sum WITHIN 1 MINUTE WHERE { SEQ(A, !B, C+, D) DEFINE A { [] :a ?k ; :v ?x }
+         DEFINE B { [] :b ?k ; :v ?y FILTER(?y > ?x) } DEFINE D { [] :d ?k ; :v ?w FILTER(?w > ?x) }
+         DEFINE C { [] :c ?k ; :v ?z RETURN (SUM(?z) AS ?sum) } }",
+        "SELECT (SUM(?v) AS ?sum) FROM STREAM :s [RANGE 1m] WHERE { [] :v ?v }",
+    ];
+    let mut after = engine("", &queries);
+    let bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/snapshot-1"));
+    assert_eq!(after.restore(&bytes.unwrap()).unwrap(), []);
+    let events = [event(5, ":o5 :c 1, 2 ; :v 4 ."), event(6, ":o6 :d 1, 2 ; :v 9 .")];
+    assert_eq!(run(&mut after, events), ["q0@6 1 7", "q1@60 36"]);
+}
+
 #[test]
 fn a_sliding_aggregate_follows_an_edit_of_the_knowledge() {
     let query = "SELECT (COUNT(*) AS ?n) FROM NAMED WINDOW :w ON :s [RANGE 3s STEP 1s] \
