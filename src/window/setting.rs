@@ -6,7 +6,7 @@ use super::content::Together;
 use super::{Context, Values};
 use crate::model::{Selector, Term, Time, Triple};
 use crate::plan::{Dataset, Flow, MORE, Plan, Row, STOP, Slot, Source, Triples};
-use crate::rewrite::Ranking;
+use crate::rewrite::{Ranking, Star};
 
 const NOTHING: Source<'static> = Source::Slice(&[]);
 
@@ -69,13 +69,19 @@ impl Setting<'_> {
         self.run(plan, &Dataset::new(&[NOTHING, event, outside, knowledge], self.now), row, each);
     }
 
-    /// Whether an event alone has a solution of one of these plans, which read a single graph.
-    pub fn fits_any(&self, plans: &[Plan], event: Source<'_>, row: &mut Values) -> bool {
+    /// Adds to `triples` those that an event alone gives the stars.
+    pub fn find_stars(
+        &self,
+        stars: &[Star],
+        event: Source<'_>,
+        row: &mut Values,
+        triples: &mut Vec<Triple>,
+    ) {
         let graphs = [NOTHING, NOTHING, event];
-        plans.iter().any(|plan| {
-            self.prepare(plan, row);
-            plan.holds(&Dataset::new(&graphs, self.now), row)
-        })
+        for star in stars {
+            let add = |solution: &Row| triples.extend(star.triples.fill(solution, &[]));
+            self.run(&star.plan, &Dataset::new(&graphs, self.now), row, add);
+        }
     }
 
     /// The rows of the query's body. It gives up once they have passed the limit.

@@ -69,17 +69,23 @@ impl Sliding {
             self.table.add(setting, reading, solution, pane)
         };
         match &core.method {
-            Method::ByTriple { deltas, stars } if !(core.is_star && are_apart) => {
-                let may_join = |held: &&Held| {
-                    !are_apart
-                        || with_graph(spec, &held.event, |it| setting.fits_any(stars, it, &mut row))
-                };
-                let is_news = |triple: &Triple| spec.is_named || !knowledge.contains(triple);
-                let new = entering.filter(may_join).flat_map(|held| {
-                    relevant(spec, &held.event).filter(is_news).map(|triple| (triple, held.pane))
-                });
-                for entry in self.joins.expire(content.first_pane()).into_iter().chain(new) {
+            Method::ByTriple { deltas, by_star } if !(core.is_star && are_apart) => {
+                let deltas = if are_apart { &by_star.deltas } else { deltas };
+                for entry in self.joins.expire(content.first_pane()) {
                     self.joins.enter(setting, deltas, entry, &mut add);
+                }
+                let is_news = |triple: &Triple| spec.is_named || !knowledge.contains(triple);
+                let mut triples = Vec::new();
+                for Held { event, pane, .. } in entering {
+                    match are_apart {
+                        true => with_graph(spec, event, |graph| {
+                            setting.find_stars(&by_star.stars, graph, &mut row, &mut triples)
+                        }),
+                        false => triples.extend(relevant(spec, event).filter(is_news)),
+                    }
+                    for triple in triples.drain(..) {
+                        self.joins.enter(setting, deltas, (triple, *pane), &mut add);
+                    }
                 }
             }
             _ => entering.for_each(|Held { event, pane, .. }| {

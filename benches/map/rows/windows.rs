@@ -20,6 +20,8 @@ pub fn windows() -> Rows {
     let pairs = "?a a :A ; sosa:madeBySensor ?s . ?b a :B ; sosa:madeBySensor ?s";
     let rare_pairs = "?a sosa:madeBySensor ?s ; sosa:hasSimpleResult 999 .
         ?b sosa:madeBySensor ?s ; sosa:hasSimpleResult 0";
+    let one_to_many = "?a a :A ; sosa:observedProperty ?s ; sosa:hasSimpleResult 999 .
+        ?b a :B ; sosa:observedProperty ?s";
     // Each event is in a hundred closes.
     let long = |head, body, modifiers| over("RANGE 100s STEP 1s", head, body, modifiers);
     vec![
@@ -29,6 +31,7 @@ pub fn windows() -> Rows {
         ("sliding, a mean", by_sensor("RANGE 100s STEP 10s", "AVG(?v)", READING)),
         ("sliding, a median", by_sensor("RANGE 100s STEP 10s", "MEDIAN(?v)", READING)),
         ("sliding, a join of events", by_sensor("RANGE 10s STEP 2s", "COUNT(*)", pairs)),
+        ("sliding, a rare event with many", by_sensor("RANGE 10s STEP 2s", "COUNT(*)", one_to_many)),
         ("sliding, ISTREAM", over("RANGE 10s STEP 2s", "REGISTER ISTREAM :new AS SELECT ?o ?v", &high, "")),
         ("sliding, DISTINCT", long("SELECT DISTINCT ?s", &format!("{READING} FILTER(?v < 2)"), "")),
         ("sliding, the top ten", long("SELECT ?o ?v", READING, "ORDER BY DESC(?v) LIMIT 10")),

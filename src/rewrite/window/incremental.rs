@@ -1,16 +1,17 @@
 //! Decides how a core's solutions can be found as events enter, and compiles the plans for that.
 
-use indexmap::IndexMap;
-use oxrdf::Variable;
+use indexmap::IndexSet;
+use oxrdf::{NamedNode, Variable};
 use spargebra::algebra::{Expression, Function, GraphPattern};
 use spargebra::term::{NamedNodePattern, TermPattern, TriplePattern};
 
 use super::scope::Scope;
-use super::{Collection, Core, Delta, Method, Reading, knowledge_reads};
+use super::{ByStar, Collection, Core, Delta, Method, Reading, Star, knowledge_reads};
 use crate::language::Result;
 use crate::language::syntax::Extent;
 use crate::plan::variables::{self, Node, Variables};
 use crate::plan::{self, Plan, Template};
+use crate::rewrite::split;
 
 /// Below this overlap, or in a smaller count window, evaluating each close in full is as quick.
 const LEAST_OVERLAP: i64 = 3;
@@ -48,13 +49,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn method(&self) -> Result<Method> {
-        let deltas = (0..self.atoms.len()).map(|index| self.delta(index));
         Ok(match self.obstacle() {
             Some(reason) => Method::Afresh(reason),
             None if self.atoms.is_empty() => Method::ByEvent,
-            None => {
-                Method::ByTriple { deltas: deltas.collect::<Result<_>>()?, stars: self.stars()? }
-            }
+            None => Method::ByTriple { deltas: self.deltas()?, by_star: self.by_star()? },
         })
     }
 
@@ -104,33 +102,57 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn stars(&self) -> Result<Vec<Plan>> {
-        let mut by_subject = IndexMap::<_, Vec<_>>::new();
-        for atom in &self.atoms {
-            by_subject.entry(&atom.subject).or_default().push(atom.clone());
-        }
-        let conditions = conditions(&self.pattern);
-        let plans = by_subject.into_values().map(|patterns| {
-            let star = GraphPattern::Bgp { patterns };
+    fn by_star(&self) -> Result<ByStar> {
+        let subjects = IndexSet::<_>::from_iter(self.atoms.iter().map(|atom| &atom.subject));
+        let marked = self.marked(&subjects);
+        let (conditions, mut stars) = (conditions(&self.pattern), Vec::new());
+        for subject in subjects {
+            let of_subject = |draft: &Self| {
+                Vec::from_iter(draft.atoms.iter().filter(|it| it.subject == *subject).cloned())
+            };
+            let star = GraphPattern::Bgp { patterns: of_subject(self) };
             let bound = variables::in_scope(&star);
             let own = conditions.iter().filter(|&&it| variables::mentioned(it).is_subset(&bound));
-            let filter = |inner, &condition: &&Expression| GraphPattern::Filter {
-                inner: Box::new(inner),
-                expr: condition.clone(),
-            };
-            self.scope.plan(own.fold(star, filter), &[])
-        });
-        plans.collect()
+            let plan = self.scope.plan(split::filter(star, own.map(|&it| it.clone())), &[])?;
+            stars.push(Star { triples: self.template(&of_subject(&marked), &plan), plan });
+        }
+        Ok(ByStar { stars, deltas: marked.deltas()? })
+    }
+
+    /// A copy in which each subject has predicates of its own, unless a pattern can match the
+    /// knowledge or any predicate.
+    fn marked(&self, subjects: &IndexSet<&TermPattern>) -> Self {
+        let is_fixed = |it: &TriplePattern| matches!(it.predicate, NamedNodePattern::NamedNode(_));
+        let can_mark =
+            self.scope.syntax.windows[0].name.is_some() && self.atoms.iter().all(is_fixed);
+        let mut pattern = self.pattern.clone();
+        let triples = self.scope.basic_patterns(&mut pattern, None).into_iter().flatten();
+        for (triple, atom) in triples.zip(&self.atoms).filter(|_| can_mark) {
+            let star = subjects.get_index_of(&atom.subject).unwrap_or_default();
+            if let NamedNodePattern::NamedNode(predicate) = &mut triple.predicate {
+                *predicate =
+                    NamedNode::new_unchecked(format!("STAR·{star}·{}", predicate.as_str()));
+            }
+        }
+        Self::new(pattern, self.columns.clone(), self.arguments.clone(), self.scope)
+    }
+
+    fn deltas(&self) -> Result<Vec<Delta>> {
+        (0..self.atoms.len()).map(|index| self.delta(index)).collect()
     }
 
     fn delta(&self, index: usize) -> Result<Delta> {
         let (atom, mut rest, mut place) = (&self.atoms[index], self.pattern.clone(), index);
-        for patterns in self.scope.basic_patterns(&mut rest, None) {
-            if place < patterns.len() {
-                patterns.remove(place);
-                break;
+        // What a MINUS removes depends on which variables its left side has, so that must stay whole.
+        let is_minus = |node| matches!(node, Node::Pattern(GraphPattern::Minus { .. }));
+        if !Node::from(&self.pattern).descendants().any(is_minus) {
+            for patterns in self.scope.basic_patterns(&mut rest, None) {
+                if place < patterns.len() {
+                    patterns.remove(place);
+                    break;
+                }
+                place -= patterns.len();
             }
-            place -= patterns.len();
         }
         let seeded: Variables = variables::of_triple(atom).into_iter().cloned().collect();
         let rest = self.reading(rest, &Vec::from_iter(seeded))?;
@@ -151,10 +173,14 @@ impl<'a> Draft<'a> {
         Ok(Reading {
             columns: slots(&self.columns),
             arguments: self.arguments.iter().map(slots).collect(),
-            support: Template::compile(&self.atoms, |variable| plan.slot(variable))
-                .map_constants(self.scope.planner.constants),
+            support: self.template(&self.atoms, &plan),
             plan,
         })
+    }
+
+    fn template(&self, atoms: &[TriplePattern], plan: &Plan) -> Template {
+        Template::compile(atoms, |variable| plan.slot(variable))
+            .map_constants(self.scope.planner.constants)
     }
 }
 

@@ -98,12 +98,24 @@ pub enum Method {
     /// Each solution comes from one event, and is collected once, when that enters the window.
     ByEvent,
     /// Each triple that enters the window is joined with those already there.
-    ByTriple {
-        deltas: Vec<Delta>,
-        /// The triple patterns of each subject, with the conditions on them alone, over one graph.
-        /// As long as no subject is shared, an event that fits none of them is in no solution.
-        stars: Vec<Plan>,
-    },
+    ByTriple { deltas: Vec<Delta>, by_star: ByStar },
+}
+
+/// A quicker join, for as long as no two events share a subject. Then each event is first matched
+/// alone, and only the triples of its solutions enter the window.
+#[derive(Debug)]
+pub struct ByStar {
+    pub stars: Vec<Star>,
+    pub deltas: Vec<Delta>,
+}
+
+/// The triple patterns of one subject, with the conditions on them alone, over one graph.
+#[derive(Debug)]
+pub struct Star {
+    pub plan: Plan,
+    /// What a solution puts in the window. Where they can be, the predicates are the star's own, so
+    /// that a look-up for a rare star does not pass over the triples of a common one.
+    pub triples: Template,
 }
 
 /// The solutions in which a new triple matches one triple pattern.

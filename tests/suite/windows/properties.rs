@@ -14,7 +14,7 @@ const TOTALS: &str = "?k (COUNT(*) AS ?n) (SUM(?v) AS ?sum) (AVG(?v) AS ?mean) (
 const BY_KEY: &str = "GROUP BY ?k";
 const TOTAL: &str = "(COUNT(*) AS ?n) (SUM(?v) AS ?sum)";
 
-const OF_ONE_WINDOW: [[&str; 3]; 22] = [
+const OF_ONE_WINDOW: [[&str; 3]; 23] = [
     [TOTALS, "WINDOW :w { ?o :key ?k ; :value ?v }", BY_KEY],
     [TOTAL, "WINDOW :w { [] :value ?v }", ""],
     [TOTAL, "WINDOW :w { ?o :value ?v, ?u FILTER(?u <= ?v) }", ""],
@@ -30,6 +30,7 @@ const OF_ONE_WINDOW: [[&str; 3]; 22] = [
         "WINDOW :w { ?a :key ?k . ?b :key ?k ; :value ?v }",
         "GROUP BY ?k HAVING (COUNT(*) > 1)",
     ],
+    [TOTAL, "WINDOW :w { ?a :key ?k . ?b :value ?v } MINUS { ?k :limit [] }", ""],
     [TOTAL, "WINDOW :w { ?a :link ?b . ?b :link ?c . ?c :value ?v }", ""],
     [TOTAL, "WINDOW :w { ?a :link ?a ; ?p ?x } BIND(1 AS ?v)", ""],
     [TOTAL, "WINDOW :w { :x1 :value ?u } BIND(?u * 2 AS ?v)", ""],
