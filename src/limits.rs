@@ -75,11 +75,6 @@ impl Limits {
     }
 
     #[inline]
-    pub(crate) fn allow(&self, usage: Usage) -> bool {
-        usage.runs <= self.runs && usage.bytes <= self.memory
-    }
-
-    #[inline]
     pub(crate) fn check(&self, usage: Usage, key: impl FnOnce() -> String) -> Result<(), Stop> {
         if usage.runs > self.runs {
             Err(Stop::Runs { limit: self.runs, key: key() })

@@ -222,7 +222,7 @@ impl Shard {
         now: Time,
         elsewhere: Usage,
     ) -> Result<(), Stop> {
-        if !context.limits.allow(elsewhere + self.usage()) {
+        if context.limits.check(elsewhere + self.usage(), String::new).is_err() {
             self.make_room(context, position, now, elsewhere)?;
         }
         self.check_due(context)

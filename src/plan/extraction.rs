@@ -116,14 +116,10 @@ impl Extraction {
     fn open<'a>(&self, event: Source<'a>, found: &mut Found<'a>) -> Fits {
         let Source::Slice(triples) = event else { return Fits::Otherwise };
         for (number, Opening { predicate, subject, object }) in self.opening.iter().enumerate() {
-            let [subject, object] = [subject.term(found), object.term(found)];
+            let selector = [subject.term(found), Some(predicate), object.term(found)];
             let mut only = None;
             for triple in triples {
-                if triple.predicate == *predicate
-                    && subject.is_none_or(|subject| *subject == triple.subject)
-                    && object.is_none_or(|object| *object == triple.object)
-                    && only.replace(triple).is_some()
-                {
+                if triple.fits(selector) && only.replace(triple).is_some() {
                     return Fits::Otherwise;
                 }
             }
