@@ -18,6 +18,7 @@ use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use tempfile::TempDir;
 
@@ -26,11 +27,17 @@ const PREFIXES: &str = "PREFIX : <urn:x:> ";
 const RISES: &str = "SELECT (EVENT(A) AS ?a) (EVENT(B) AS ?b) ?o WITHIN 3 SECONDS PARTITION BY ?k { ?s :key ?k }
     WHERE { SEQ(A, B, !C) DEFINE A { ?o :value ?x } DEFINE B { [] :value ?y FILTER(?y > ?x) } DEFINE C { [] :value 0 } }";
 
-/// Addresses that are free now. On Linux the host is this test's own, so no other takes the ports.
+/// Free addresses. On Linux the host is this process's own, so ports are counted off and not tried:
+/// a child that another test is starting would hold on to the socket for a moment.
 fn addresses(count: usize) -> String {
-    let [_, high, middle, low] = std::process::id().to_be_bytes();
-    let host = cfg!(target_os = "linux").then_some(Ipv4Addr::new(127, high + 1, middle, low));
-    let bind = |_| TcpListener::bind((host.unwrap_or(Ipv4Addr::LOCALHOST), 0)).unwrap();
+    static NEXT_PORT: AtomicU16 = AtomicU16::new(20_000);
+    if cfg!(target_os = "linux") {
+        let [_, high, middle, low] = std::process::id().to_be_bytes();
+        let host = Ipv4Addr::new(127, high + 1, middle, low);
+        let address = |_| format!("{host}:{}", NEXT_PORT.fetch_add(1, Relaxed));
+        return Vec::from_iter((0..count).map(address)).join(",");
+    }
+    let bind = |_| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let listeners: Vec<_> = (0..count).map(bind).collect();
     Vec::from_iter(listeners.iter().map(|it| it.local_addr().unwrap().to_string())).join(",")
 }
