@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::operator::Operator;
 use super::prepare::Stage;
 use super::query::Query;
-use super::ties::{Analysis, EVERYTHING};
+use super::ties::Analysis;
 use super::{Keep, Preparer};
-use crate::enrich::Knowledge;
+use crate::enrich::{EVERYTHING, Knowledge};
 use crate::model::{Term, vocab};
 
 pub(super) struct Network {

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::Keep;
 use super::query::Query;
 use super::respell::Mentions;
-use super::ties::EVERYTHING;
-use crate::enrich::{self, Enricher, Knowledge, Problem};
+use crate::enrich::{self, EVERYTHING, Enricher, Knowledge, Problem};
 use crate::model::{Event, Term, Time};
 use crate::steps::{self, Arrival, Arrivals, Sieve};
 

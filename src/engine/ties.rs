@@ -4,9 +4,6 @@ use super::query::Query;
 use crate::enrich::{self, Enricher, Knowledge};
 use crate::plan::Pattern;
 
-/// The goals under which every rule is run.
-pub(super) const EVERYTHING: &[Pattern] = &[[None, None, None]];
-
 /// Why a query takes events in turn with others.
 pub(super) enum Tie {
     Updates,

@@ -44,6 +44,7 @@ mod trace;
 mod values;
 
 pub(crate) use self::aliases::Aliases;
+pub(crate) use self::enricher::EVERYTHING;
 pub use self::enricher::{Enricher, Scratch};
 pub use self::error::{Fault, KnowledgeError, Problem, UpdateError};
 pub(crate) use self::explain::ExplainedEvent;

@@ -16,6 +16,9 @@ use super::{Knowledge, Pattern, Problem, is_schema};
 use crate::model::vocab::owl;
 use crate::model::{Event, Triple};
 
+/// The goals under which every rule is run.
+pub(crate) const EVERYTHING: &[Pattern] = &[[None, None, None]];
+
 /// Enriches events with the rules that can feed some goals. It is shared between threads.
 pub struct Enricher {
     /// The program that `needed` is a part of.

@@ -14,7 +14,7 @@ use super::{Level, Policy, RunError};
 use crate::archive::record::{Kind, Link, STEP};
 use crate::archive::sparql::Past;
 use crate::archive::{Archive, ArchiveError, state};
-use crate::enrich::{Enricher, Knowledge, Scratch};
+use crate::enrich::{EVERYTHING, Enricher, Knowledge, Scratch};
 use crate::model::{Event, Term, Time, Triple, binary, vocab};
 use crate::results::{Match, Taken};
 use crate::{Engine, Prepared};
@@ -56,7 +56,7 @@ impl Recorder {
             archive,
             has_applied: vec![false; policy.rules.len()],
             policy,
-            enricher: complete_enricher(&given),
+            enricher: Enricher::new(&given, EVERYTHING),
             scratch: Scratch::default(),
             steps: HashMap::new(),
             past: None,
@@ -232,11 +232,6 @@ impl Recorder {
         }
         Ok(())
     }
-}
-
-/// One that runs every rule.
-fn complete_enricher(knowledge: &Knowledge) -> Enricher {
-    Enricher::new(knowledge, &[[None, None, None]])
 }
 
 fn as_event(knowledge: &Knowledge) -> Event {

@@ -1,7 +1,8 @@
 //! What a server needs of a recorder: it commits hundreds of times a second, and changes engines.
 
-use super::{Knowledge, Past, Recorder, RunError, as_event, complete_enricher};
+use super::{Knowledge, Past, Recorder, RunError, as_event};
 use crate::archive::state;
+use crate::enrich::{EVERYTHING, Enricher};
 use crate::{Engine, Match};
 
 impl Recorder {
@@ -60,7 +61,7 @@ impl Recorder {
         given: &Knowledge,
     ) -> Result<(), RunError> {
         self.given = given.clone();
-        self.enricher = complete_enricher(given);
+        self.enricher = Enricher::new(given, EVERYTHING);
         self.show_history(engine)
     }
 
